@@ -1,0 +1,28 @@
+PYTHON ?= python3
+# The environment's programs come first, so that rules find them without activation.
+RUN := PATH="$(CURDIR)/.venv/bin:$$PATH"
+
+.PHONY: all test lint lock
+
+all: .venv/installed
+	@$(RUN) snakemake --cores all
+
+test: .venv/installed
+	$(RUN) pytest --numprocesses auto --dist loadfile
+
+lint: .venv/installed
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) snakefmt --check Snakefile workflow
+	$(RUN) snakemake --lint
+
+lock:
+	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint requirements.lock uv
+	.venv/bin/uv pip install --python .venv --compile-bytecode --requirements requirements.lock --editable .
+	touch $@
