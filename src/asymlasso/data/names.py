@@ -1,0 +1,52 @@
+"""Matching the names that users type with those in their data."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from asymlasso.errors import InputError
+
+
+def _key(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+
+
+def lookalikes(name: str, names: Collection[str]) -> list[str]:
+    """The name itself or, failing that, those that differ only in spaces and letter case."""
+    return [name] if name in names else [other for other in names if _key(other) == _key(name)]
+
+
+def find(name: str, names: Collection[str], what: str = "column") -> str:
+    found = lookalikes(name, names)
+    if len(found) == 1:
+        return found[0]
+    close = found or get_close_matches(name, list(names), n=2, cutoff=0.75)
+    hint = f"did you mean {listing(close)}?" if close else f"the {what}s are {listing(names)}"
+    raise InputError(f"there is no {what} {name!r}; {hint}")
+
+
+def find_all(patterns: Iterable[str], names: Collection[str], what: str = "column") -> list[str]:
+    """Like `find` for each pattern, where * stands for any text."""
+    found = []
+    for pattern in patterns:
+        matches = []
+        if "*" in pattern and pattern not in names:
+            regex = re.compile(".*".join(map(re.escape, _key(pattern).split("*"))))
+            matches = [name for name in names if regex.fullmatch(_key(name))]
+        found += matches or [find(pattern, names, what)]
+    return found
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sort numbers by value, and text with "9:00" before "10:00"."""
+    labels = list(labels)
+    try:
+        return sorted(labels, key=float)
+    except ValueError:
+        return sorted(labels, key=lambda s: (re.sub(r"\d+", lambda m: m[0].zfill(20), s), s))
