@@ -1,0 +1,52 @@
+"""Artifacts are Parquet tables with a row for each sample or fit. A cell may hold an array."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Row = dict[str, Any]
+T = TypeVar("T")
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Arrays of any shapes become nested lists, without passing through Python numbers."""
+    if not isinstance(values[0], np.ndarray):
+        return pa.array(values)
+    column = pa.array(np.concatenate([value.ravel() for value in values]))
+    for axis in reversed(range(values[0].ndim)):
+        counts = [math.prod(value.shape[:axis]) for value in values]
+        lengths = np.repeat([value.shape[axis] for value in values], counts)
+        column = pa.LargeListArray.from_arrays(np.r_[0, lengths.cumsum()], column)
+    return column
+
+
+def _value(cell: pa.Scalar) -> Any:
+    if not pa.types.is_large_list(cell.type):
+        return cell.as_py()
+    values, shape = cell.values, [len(cell)]
+    while pa.types.is_large_list(values.type):
+        shape.append(len(values[0]) if len(values) else 0)
+        values = values.flatten()
+    return values.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
+
+
+def write(path: Path, rows: Sequence[Row]) -> None:
+    columns = {name: _column([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    pq.write_table(pa.table(columns), path, compression="zstd", use_dictionary=False)
+
+
+def read(path: Path, columns: Sequence[str] | None = None) -> list[Row]:
+    table = pq.ParquetFile(path).read(columns, use_threads=False)
+    values = [list(map(_value, column)) for column in table.columns]
+    return [dict(zip(table.column_names, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def restore(kind: type[T], row: Row) -> T:
+    """The dataclass whose `vars` went into this row."""
+    return kind(**{each.name: row[each.name] for each in fields(kind)})  # type: ignore[arg-type]

@@ -1,0 +1,13 @@
+"""The download rules: `python -m asymlasso.stages.download ENTRY`, with the entry as JSON."""
+
+import sys
+
+from asymlasso.data.download import download
+from asymlasso.data.spec import Dataset
+from asymlasso.errors import InputError
+
+if __name__ == "__main__":
+    try:
+        download(Dataset.model_validate_json(sys.argv[1]))
+    except InputError as error:
+        sys.exit(f"asymlasso: error: {error}")

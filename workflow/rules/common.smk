@@ -1,0 +1,62 @@
+# Connects Snakemake to the plan (src/asymlasso/stages/plan.py), which knows every job's recipe.
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from asymlasso.errors import InputError
+from asymlasso.stages.config import Config
+from asymlasso.stages.plan import DATASET_TABLES, KERNELS, MANIFEST, STUDY_TABLES, Plan
+
+try:
+    plan = Plan(Config.create(config), home=Path(workflow.basedir))
+except InputError as error:
+    sys.exit(f"asymlasso: error: {error}")
+
+# Jobs use Snakemake's own Python, whether or not its environment was activated.
+os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
+# The name in environment.yml. Only --software-deployment-method conda reads it.
+ENVIRONMENT = "asymlasso"
+RUN = "python3 -P -m asymlasso.stages {threads} <<< {params.recipe:q} 2>&1 | tee {log:q}"
+
+# Whether a job reruns is decided by its record, not by dates or by Snakemake's own metadata.
+# This file is how Snakemake is told: it is always new, and ancient() for jobs that are up to date.
+CHANGED = Path(".snakemake/settings-code-or-data-changed")
+if workflow.is_main_process:
+    CHANGED.parent.mkdir(exist_ok=True)
+    CHANGED.write_text(str(time.time_ns()))
+
+
+def needs(record):
+    """The input of the rule that writes `record`, which may hold wildcards."""
+
+    def inputs(wildcards):
+        job = plan.jobs[record.format(**wildcards)]
+        files = [*job.sources, *(path for need in job.needs for path in need.outputs)]
+        return [
+            *map(ancient, files),
+            *(need.record for need in job.needs),
+            ancient(str(CHANGED)) if job.up_to_date() else str(CHANGED),
+        ]
+
+    return inputs
+
+
+def recipe(wildcards, output):
+    return plan.jobs[output.record].recipe()
+
+
+def memory(wildcards, input, attempt):
+    """MB for the libraries, and for the inputs once decompressed and copied."""
+    return attempt * (1000 + round(12 * input.size_mb))
+
+
+def any_of(names):
+    """A wildcard constraint. It matches nothing if there are no names."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def where_to_look():
+    page = Path("results/report.html")
+    print(f"Done. Look at {(page if page.exists() else page.parent).resolve()}", file=sys.stderr)
