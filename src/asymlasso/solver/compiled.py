@@ -1,0 +1,45 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import UserProvidedCacheLocator
+from platformdirs import user_cache_dir
+
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_KEY = hashlib.sha256(_SOURCE + f"{numba.__version__} {sys.version}".encode()).hexdigest()[:16]
+CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("asymlasso"), _KEY)
+
+# Sums may be reordered, which lets loops use SIMD. Infinity and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+routine: Decorator = numba.njit(**_INNER)  # called from compiled code only
+kernel: Decorator = numba.njit(**_INNER, _nrt=False)  # the same, and allocates nothing
+
+
+class Locator(UserProvidedCacheLocator):
+    """Keys the cache on all the solver's source: numba's own key misses an edited callee."""
+
+    def get_cache_path(self) -> str:
+        return str(CACHE)
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "Locator":
+        return cls(py_func, py_file)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """A compiled function that Python calls: cached on disk, and free of the GIL."""
+    config: Any = numba.config
+    default, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+    try:
+        return numba.njit(**_OPTIONS, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+    finally:
+        config.CACHE_LOCATOR_CLASSES = default

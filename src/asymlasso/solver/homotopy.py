@@ -1,0 +1,161 @@
+"""Follow falling lambdas: predict each solution, solve on a working set, then check all columns."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from asymlasso.solver.blocks import Bases
+from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
+from asymlasso.solver.compiled import entry, kernel, routine
+from asymlasso.solver.descent import descend
+from asymlasso.solver.gram import Gram
+from asymlasso.solver.lagrangian import augment
+from asymlasso.solver.linalg import assign, correlate, subtract_fit
+from asymlasso.solver.rows import loss
+from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
+
+_DESCENT_FROM_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
+
+
+class History(NamedTuple):
+    lambdas: np.ndarray  # the last two that were solved, the latest first
+    b: np.ndarray  # the solution at the earlier one
+    working: np.ndarray  # per block
+    miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
+    hard: np.ndarray  # one flag: block descent has failed on this problem
+
+
+def empty_history(blocks: np.ndarray) -> History:
+    working = np.zeros(len(blocks) - 1, bool)
+    lambdas = np.full(2, np.inf)
+    return History(lambdas, np.zeros(blocks[-1] + 1), working, np.full(1, 0.5), np.zeros(1, bool))
+
+
+@routine
+def _admit(working: np.ndarray, blocks: np.ndarray, score: np.ndarray, cutoff: float) -> bool:
+    """Add the blocks with the highest scores above the cutoff, about doubling the set at most."""
+    best, room = np.zeros(len(working)), 200
+    for j in range(len(working)):
+        for k in range(blocks[j], blocks[j + 1]):
+            room += working[j]
+            if not working[j]:
+                best[j] = max(best[j], score[k])
+    while cutoff < 1e300:
+        higher, count = max(cutoff * 1.05, 1e-200), 0
+        for j in range(len(working)):
+            count += (best[j] > higher) * (blocks[j + 1] - blocks[j]) * (best[j] < np.inf)
+        if count <= room:
+            break
+        cutoff = higher
+    added = False
+    for j in range(len(working)):
+        if best[j] > cutoff:
+            working[j] = added = True
+    return added
+
+
+@routine
+def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
+    blocks, columns = np.empty(len(working), np.int64), np.empty(starts[-1], np.int64)
+    place = np.empty(starts[-1] + 1, np.int64)
+    place[-1] = -1
+    count = m = np.int64(0)
+    for j in range(len(working)):
+        blocks[count] = j
+        count += working[j]
+        for k in range(starts[j], starts[j + 1]):
+            columns[m], place[k] = k, m if working[j] else -1
+            m += working[j]
+    return WorkingSet(blocks[:count], columns[:m], place)
+
+
+@kernel
+def _predict(data: Data, penalty: Penalty, lam: float, b: np.ndarray, history: History) -> None:
+    """Continue the non-zero coefficients along their line, and keep their blocks working."""
+    last, earlier = history.lambdas[0], history.lambdas[1]
+    ahead = min((last - lam) / (earlier - last), 1.5) if last < earlier < np.inf else 0.0
+    for j in range(len(history.working)):
+        # With fusion, a group of zeros may still need its links' multipliers.
+        stays = j < data.free or (history.working[j] and not penalty.separable)
+        for k in range(penalty.blocks[j], penalty.blocks[j + 1]):
+            change, history.b[k] = b[k] - history.b[k], b[k]
+            if b[k] != 0:
+                b[k] += ahead * change
+                stays = True
+        history.working[j] = stays
+    history.lambdas[0], history.lambdas[1] = lam, last
+
+
+@kernel
+def _spread(r: np.ndarray, q: float) -> float:
+    """A typical residual; for q < 2, one that a few huge residuals do not decide."""
+    if q >= 2:
+        return max((2 * loss(r, 0.5, q) / len(r)) ** (1 / q), 1e-8)
+    total = 0.0
+    for i in range(len(r)):
+        total += min(abs(r[i]), 10.0)
+    return max(total / len(r), 1e-2)
+
+
+@entry
+def follow(
+    data: Data,
+    penalty: Penalty,
+    lambdas: np.ndarray,
+    point: Point,
+    history: History,
+    gram: Gram,
+    bases: Bases,
+    accuracy: Accuracy,
+    coef: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    """Solve for each lambda in turn, from the last solution. Fills `coef` and `gaps`."""
+    every = np.empty(len(point.b), np.int64)
+    for k in range(len(every)):
+        every[k] = k
+    smooth = penalty.separable and data.q >= _DESCENT_FROM_Q
+    for i, lam in enumerate(lambdas):
+        if history.lambdas[0] == np.inf:
+            ratio, stride = 1.0, 1.0
+        elif penalty_value(penalty, point.b) == 0:
+            objective, lower = bounds(data, penalty, lam, point, every)
+            gaps[i] = relative_gap(objective, lower, data.floor)
+            history.lambdas[0] = lam  # which the scores now refer to
+            if gaps[i] <= accuracy.aim:  # the null model still holds
+                assign(coef[i], point.b)
+                continue
+            ratio, stride = 1.0, 0.1 + gaps[i]
+        else:
+            ratio = lam / history.lambdas[0]
+            stride = max(abs(math.log(ratio)), 1e-3)
+        _predict(data, penalty, lam, point.b, history)
+        _admit(history.working, penalty.blocks, point.score, ratio * (1 - min(stride, 0.2) / 2))
+        work = _working_set(history.working, penalty.blocks)
+        assign(point.r, data.y)
+        subtract_fit(point.r, data.X, work.columns, point.b)
+        predicted, spread = point.r.copy(), _spread(point.r, data.q)
+        while True:
+            fast = smooth and not history.hard[0] and len(work.columns) <= len(gram.columns)
+            if fast and not descend(data, penalty, lam, point, work, gram, bases, accuracy):
+                fast, history.hard[0] = False, True
+            if not fast:
+                distance = min(max(history.miss[0] * stride, 1e-3), 1.0)
+                augment(data, penalty, lam, point, work, gram, accuracy, spread, distance)
+            correlate(point.g, data.X, every[:-1], point.u)
+            objective, lower = bounds(data, penalty, lam, point, every)
+            gaps[i] = relative_gap(objective, lower, data.floor)
+            if gaps[i] <= accuracy.aim:
+                break
+            if _admit(history.working, penalty.blocks, point.score, 1.0):
+                work = _working_set(history.working, penalty.blocks)
+            elif fast and gaps[i] > accuracy.tol:
+                history.hard[0] = True
+            else:
+                break
+        miss = 0.0
+        for row in range(len(predicted)):
+            miss += abs(point.r[row] - predicted[row])
+        history.miss[0] = miss / (len(predicted) * spread * stride)
+        assign(coef[i], point.b)

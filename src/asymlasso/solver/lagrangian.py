@@ -1,0 +1,257 @@
+"""The augmented Lagrangian method with semismooth Newton steps: any q, any penalty, any design.
+
+Each round replaces the penalty's terms (terms.py), and for q < 2 the loss (rows.py), by Moreau
+envelopes centred on the multipliers mu and u, and minimises that smooth function. Its gradients are
+the next multipliers, and the envelopes get sharper.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asymlasso.solver.certificate import bounds, relative_gap
+from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.gram import Gram, forget
+from asymlasso.solver.graph import components, tie
+from asymlasso.solver.linalg import add, assign, clear, correlate, dot, subtract_fit
+from asymlasso.solver.newton import solve_newton
+from asymlasso.solver.rows import curvatures, slopes
+from asymlasso.solver.terms import Live, add_hessian, live_terms, mark_zeros, predict, project
+from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
+
+_GROWTH, _SHARPEST = 6.0, 1e8
+_STEPS_A_ROUND = 40
+
+
+class Round(NamedTuple):
+    lam: float
+    soft: float  # of the loss's envelope; 0 for the loss itself
+    stiffness: float  # of a term's envelope, relative to its columns' squared norm
+    damping: float  # added to the Hessian, on the same scale
+    u: np.ndarray  # the multipliers
+    mu: np.ndarray
+
+
+class Iterate(NamedTuple):
+    b: np.ndarray
+    r: np.ndarray
+    z: np.ndarray  # the envelopes' arguments: r + soft * multiplier, and s of terms.py
+    s: np.ndarray
+    u: np.ndarray  # their gradients
+    mu: np.ndarray
+    g: np.ndarray  # X'u
+    u_guess: np.ndarray  # u and mu as the last step predicted them
+    mu_guess: np.ndarray
+
+
+class Step(NamedTuple):
+    b: np.ndarray
+    r: np.ndarray
+    edges: np.ndarray  # A b
+    s: np.ndarray
+
+
+@kernel
+def _evaluate(
+    data: Data,
+    penalty: Penalty,
+    live: Live,
+    now: Round,
+    at: Iterate,
+    step: Step,
+    t: float,
+    s: np.ndarray,
+) -> float:
+    """Set z, u, mu and `s` to their values t steps ahead, and return the slope along the step."""
+    for i in range(len(at.z)):
+        at.z[i] = at.r[i] + t * step.r[i] + now.soft * now.u[i]
+    slopes(at.u, at.z, now.soft, data.tau, data.q)
+    for e in live.edges:
+        s[e] = at.s[e] + t * step.s[e]
+    project(at.mu, s, penalty, live, now.lam)
+    slope = dot(at.u, step.r)
+    for e in live.edges:
+        slope += at.mu[e] * step.edges[e]
+    for k in range(len(penalty.ridge)):
+        slope += now.lam * penalty.ridge[k] * (at.b[k] + t * step.b[k]) * step.b[k]
+    return slope
+
+
+@kernel
+def _search_line(
+    data: Data,
+    penalty: Penalty,
+    live: Live,
+    now: Round,
+    at: Iterate,
+    step: Step,
+    start: float,
+    s: np.ndarray,
+) -> None:
+    """Take the whole step, or stop on the way where the slope, at first `start`, is nearly 0."""
+    t, low, high, low_slope, high_slope = 1.0, 0.0, 1.0, start, 0.0
+    for trial in range(50):
+        slope = _evaluate(data, penalty, live, now, at, step, t, s)
+        if trial == 49 or (slope <= -0.01 * start and (trial == 0 or slope >= 0.2 * start)):
+            break
+        if slope < 0:
+            low, low_slope = t, slope
+        else:
+            high, high_slope = t, slope
+        share = low_slope / (low_slope - high_slope)
+        t = low + (high - low) * (min(share, 0.9) if share > 0.2 else 0.2)
+    add(at.b, t, step.b)
+    add(at.r, t, step.r)
+    for e in live.edges:
+        at.s[e] = s[e]
+
+
+@kernel
+def _downhill(
+    out: np.ndarray,
+    data: Data,
+    penalty: Penalty,
+    live: Live,
+    work: WorkingSet,
+    now: Round,
+    at: Iterate,
+) -> float:
+    """Set `out` to the negative gradient, and return its squared size in the units of u.
+    Its last entry collects what falls on the ground and outside the working set."""
+    correlate(at.g, data.X, work.columns, at.u)
+    for a, k in enumerate(work.columns):
+        out[a] = at.g[k] - now.lam * penalty.ridge[k] * at.b[k]
+    for e in live.edges:
+        out[work.place[penalty.plus[e]]] -= at.mu[e]
+        out[work.place[penalty.minus[e]]] += at.mu[e]
+    size = 0.0
+    for a, k in enumerate(work.columns):
+        size += out[a] ** 2 / data.squares[k]
+    return size
+
+
+@kernel
+def _close_enough(live: Live, now: Round, at: Iterate, share: float, aim: float) -> float:
+    """The gradient's size at which a round ends: small beside the change of the multipliers."""
+    change = 0.0
+    if now.soft > 0:
+        for i in range(len(at.u)):
+            change += share / 2 * (at.u[i] - now.u[i]) ** 2
+    for e in live.edges:
+        change += (at.mu[e] - now.mu[e]) ** 2 / live.squares[e]
+    return max(0.05 * change, share * dot(at.u, at.u) * max(aim / 100, 1e-13) ** 2)
+
+
+@routine
+def _minimise(
+    data: Data,
+    penalty: Penalty,
+    live: Live,
+    work: WorkingSet,
+    gram: Gram,
+    now: Round,
+    at: Iterate,
+    aim: float,
+    budget: int,
+) -> int:
+    """Newton's method for one round. Returns the number of steps."""
+    n, m, edges = len(at.r), len(work.columns), len(at.mu)
+    step = Step(np.zeros(len(at.b)), np.zeros(n), np.zeros(edges), np.zeros(edges))
+    downhill, d, h, s = np.zeros(m + 1), np.empty(m), np.empty(n), np.empty(edges)
+    least, damping = np.empty(m), now.damping
+    for e in live.edges:
+        difference = at.b[penalty.plus[e]] - at.b[penalty.minus[e]]
+        at.s[e] = now.mu[e] + now.stiffness * live.squares[e] * difference
+    _evaluate(data, penalty, live, now, at, step, 0.0, s)
+    count = 0
+    while True:
+        size = _downhill(downhill, data, penalty, live, work, now, at)
+        if count == budget or (count and size <= _close_enough(live, now, at, min(m / n, 1), aim)):
+            return count
+        count += 1
+        band = np.zeros((m, live.span + 1))
+        for a, k in enumerate(work.columns):
+            least[a] = band[a, 0] = damping * data.squares[k] + now.lam * penalty.ridge[k]
+        add_hessian(band, penalty, live, now.lam, work.place, now.stiffness, at.s, at.mu_guess)
+        curvatures(h, at.z, at.u, at.u_guess, now.soft, data.tau, data.q)
+        assign(d, downhill)
+        if not (solve_newton(data, work.columns, gram, h, band, least, d) and dot(d, downhill) > 0):
+            forget(gram)  # rounding has spoilt the system
+            damping *= 100
+            continue
+        for a, k in enumerate(work.columns):
+            step.b[k] = d[a]
+        clear(step.r)
+        subtract_fit(step.r, data.X, work.columns, step.b)
+        for e in live.edges:
+            step.edges[e] = step.b[penalty.plus[e]] - step.b[penalty.minus[e]]
+            step.s[e] = now.stiffness * live.squares[e] * step.edges[e]
+        for i in range(n):
+            at.u_guess[i] = at.u[i] + h[i] * step.r[i]
+        predict(at.mu_guess, penalty, live, now.lam, at.s, at.mu, step.s)
+        _search_line(data, penalty, live, now, at, step, -dot(d, downhill), s)
+
+
+@routine
+def _snap(
+    out: Point, data: Data, penalty: Penalty, live: Live, work: WorkingSet, lam: float, at: Iterate
+) -> None:
+    """The iterate with the exact zeros and ties that the proximal map gives its terms."""
+    ground = len(at.b) - 1
+    plus, minus, zero = penalty.plus.copy(), penalty.minus.copy(), np.zeros(len(at.mu), np.bool_)
+    for e in live.edges:  # a column outside the working set is 0, like the ground
+        plus[e] = plus[e] if work.place[plus[e]] >= 0 else ground
+        minus[e] = minus[e] if work.place[minus[e]] >= 0 else ground
+    mark_zeros(zero, penalty, live, lam, at.s)
+    tie(out.b, at.b, components(plus, minus, zero, ground))
+    assign(out.r, data.y)
+    subtract_fit(out.r, data.X, work.columns, out.b)
+    assign(out.mu, at.mu)
+
+
+@routine
+def augment(
+    data: Data,
+    penalty: Penalty,
+    lam: float,
+    point: Point,
+    work: WorkingSet,
+    gram: Gram,
+    accuracy: Accuracy,
+    spread: float,
+    distance: float,
+) -> None:
+    """Improve the point on the working set. Its residuals are of size `spread`, and expected to
+    change by the share `distance` of that."""
+    live, q = live_terms(data, penalty, work), data.q
+    u, mu = point.u.copy(), np.zeros(len(point.mu))
+    project(mu, point.mu, penalty, live, lam)
+    b, r, g = point.b.copy(), point.r.copy(), point.g.copy()
+    at = Iterate(b, r, r.copy(), mu.copy(), u.copy(), mu.copy(), g, u.copy(), mu.copy())
+    trial = Point(b.copy(), r.copy(), at.u, g, mu.copy(), point.score)
+    curvature, share = spread ** (q - 2), min(5 * len(work.columns) / len(r) + q - 1, 1.0)
+    sharpness, best, budget, stalls = 5 / distance, np.inf, accuracy.max_iter, 0
+    while budget > 0 and best > accuracy.aim and stalls < (2 if best <= accuracy.tol else 15):
+        soft = 1 / (sharpness * curvature) if q < 2 else 0.0
+        damping = curvature * max((1e-2 if q < 2 else 1e-6) / sharpness, 1e-14 * sharpness)
+        now = Round(lam, soft, sharpness * curvature * share, damping, u, mu)
+        steps = min(budget, _STEPS_A_ROUND)
+        steps = _minimise(data, penalty, live, work, gram, now, at, accuracy.aim, steps)
+        budget -= steps
+        _snap(trial, data, penalty, live, work, lam, at)
+        objective, lower = bounds(data, penalty, lam, trial, work.place)
+        gap = relative_gap(objective, lower, data.floor)
+        stalls = 0 if gap < 0.7 * best else stalls + 1
+        if gap <= best:
+            best = gap
+            for kept, new in (
+                (point.b, trial.b),
+                (point.r, trial.r),
+                (point.u, at.u),
+                (point.mu, at.mu),
+            ):
+                assign(kept, new)
+        assign(u, at.u)
+        assign(mu, at.mu)
+        if steps < _STEPS_A_ROUND:
+            sharpness = min(sharpness * _GROWTH, _SHARPEST)
