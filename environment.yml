@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15 # some locked packages have no wheels for 3.15
   - pip
   - pip:
       - --requirement requirements.lock
