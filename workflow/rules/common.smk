@@ -16,8 +16,8 @@ except InputError as error:
 
 # Jobs use Snakemake's own Python, whether or not its environment was activated.
 os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
-# The name in environment.yml. Only --software-deployment-method conda reads it.
-ENVIRONMENT = "asymlasso"
+# Snakemake records this with each job. A study laid out by `asymlasso init` has no such file.
+ENVIRONMENT = next(map(str, Path(workflow.basedir).glob("environment.yml")), None)
 RUN = "python3 -P -m asymlasso.stages {threads} <<< {params.recipe:q} 2>&1 | tee {log:q}"
 
 # Whether a job reruns is decided by its record, not by dates or by Snakemake's own metadata.
