@@ -1,6 +1,7 @@
 """What cells hold: numbers, the levels of a factor, or nothing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -127,6 +128,14 @@ def mostly_numbers(column: pd.Series) -> bool:
     return 2 * sum(spread) >= len(spread)
 
 
+def is_factor(column: pd.Series, declared: bool) -> bool:
+    """Text is a factor, but a number column with stray words is an error."""
+    if declared or column.dtype == "category" or (is_text(column) and not mostly_numbers(column)):
+        return True
+    as_numbers(column, ", or list the column under `factors` or `ignore`")
+    return False
+
+
 def mostly_distinct(column: pd.Series) -> bool:
     """Whether the cells name the rows, rather than sort them into levels."""
     return column.nunique() > max(20, column.count() / 2)
@@ -136,7 +145,7 @@ def label(value: object) -> str:
     """A level's name, the same for 2, 2.0 and "2 "."""
     if isinstance(value, bool | np.bool_ | float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
 def as_labels(column: pd.Series) -> pd.Series:

@@ -12,10 +12,10 @@ import pandas as pd
 from asymlasso.data.cells import (
     as_labels,
     as_numbers,
+    is_factor,
     is_text,
     label,
     mostly_distinct,
-    mostly_numbers,
 )
 from asymlasso.data.files import MAX_CELLS
 from asymlasso.data.names import listing, natural_order
@@ -199,7 +199,7 @@ def _columns(
             )
         return (np.array(learned.contrasts) if reduced else np.eye(len(learned.levels)))[numbers]
     if isinstance(values, pd.Series):
-        values = as_numbers(values, ", or list the column under `factors` or `ignore`")
+        values = as_numbers(values)
     block = np.column_stack(list(values.values()) if isinstance(values, dict) else [values])
     if not (finite := np.isfinite(block).all(axis=1)).all():
         row = table.index[finite.argmin()]
@@ -223,7 +223,7 @@ def _learn(
         _learn_factor(learned, variable, column, stated or order, contrasts, declared=True)
     elif isinstance(values, pd.Series):
         declared = name in factors or order is not None or values.dtype == "category"
-        if declared or (is_text(values) and not mostly_numbers(values)):
+        if is_factor(values, declared):
             _learn_factor(learned, variable, values, order, None, declared)
     if learned.levels is None:
         many = isinstance(values, dict)

@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.cells import as_labels, as_numbers, is_text, mostly_distinct, mostly_numbers
+from asymlasso.data.cells import (
+    as_labels,
+    as_numbers,
+    is_factor,
+    is_text,
+    mostly_distinct,
+    mostly_numbers,
+)
 from asymlasso.data.coding import MAX_LEVELS, Coding, response_values
 from asymlasso.data.download import check_hash
 from asymlasso.data.files import read_table
@@ -48,10 +55,14 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
     levels = {find(name, table): order for name, order in dataset.levels.items()}
     response, terms = _terms(dataset, table, helpers, intercept)
     if not (dataset.formula or dataset.groups or dataset.reshape):
-        labels = [t for t in terms if t.group not in factors and _labels_rows(table[t.group])]
-        if labels:
-            counts[f"columns left out as row labels ({listing(columns_of(labels))})"] = len(labels)
-            terms = [term for term in terms if term not in labels]
+        for reason, applies in (("empty", _is_empty), ("row labels", _labels_rows)):
+            if idle := [c for c in columns_of(terms) if c not in factors and applies(table[c])]:
+                counts[f"columns left out as {reason} ({listing(idle)})"] = len(idle)
+                terms = [term for term in terms if term.group not in idle]
+    # Before rows are dropped, since the row with a stray word may be among them.
+    as_numbers(table[response.columns[0]])
+    for name in (v.name for term in terms for v in term.variables if v.expression is None):
+        is_factor(table[name], declared=name in factors or name in levels)
 
     reshape, noun = dataset.reshape and resolve(dataset.reshape, table), "rows"
     times: list[str] = []
@@ -139,6 +150,10 @@ def _terms(
         for column in lookalikes(name, spare)
     ]
     return response, column_terms(controls, controls) + terms
+
+
+def _is_empty(column: pd.Series) -> bool:
+    return column.count() == 0
 
 
 def _labels_rows(column: pd.Series) -> bool:

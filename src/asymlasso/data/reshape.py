@@ -73,7 +73,7 @@ def widen(
     extra = {}
     if response is not None:
         extra[response] = getattr(np, reshape.aggregate)(spread(response), axis=1)
-    for name in constants:
+    for name in (name for name in constants if name not in wide):
         by_unit = table[find(name, table)].groupby(unit)
         if (varies := by_unit.nunique() > 1).any():
             raise InputError(

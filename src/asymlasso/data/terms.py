@@ -1,11 +1,13 @@
 """Which columns of a table make up each group."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from asymlasso.data.names import find_all, listing
+import pandas as pd
+
+from asymlasso.data.names import find, find_all, listing
 from asymlasso.errors import InputError
 
 
@@ -33,6 +35,11 @@ class Term:
 def columns_of(terms: Iterable[Term]) -> list[str]:
     """The columns that the terms read."""
     return list(dict.fromkeys(c for term in terms for v in term.variables for c in v.columns))
+
+
+def pick_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """These columns of a new table, under the names that the model knows them by."""
+    return table[[find(name, table) for name in names]].set_axis(names, axis=1)
 
 
 def column_terms(columns: Iterable[str], groups: Iterable[Any]) -> list[Term]:
