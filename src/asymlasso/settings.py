@@ -27,9 +27,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 # The first stage that reads each setting; every later stage depends on it too.
 _FIRST_READ: dict[Stage, tuple[str, ...]] = {
-    "pilot": ("tau", "q", "pilot", "fit_intercept", "standardize", "fused", "tol", "max_iter"),
-    "weights": ("gamma", "penalty", "concavity"),
-    "tuning": ("lam", "fusion", "l1_ratio", "ridge", "cv_rule", "refit"),
+    "pilot": (
+        *("tau", "q", "fit_intercept", "standardize", "tol", "max_iter"),
+        *("pilot", "penalty", "fused", "l1_ratio"),
+    ),
+    "weights": ("gamma",),
+    "tuning": ("lam", "fusion", "concavity", "ridge", "cv_rule", "refit"),
     "final": (),
 }
 
@@ -73,6 +76,11 @@ class Settings(BaseModel):
                 e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][0] == name
             )
             raise InputError(f"{name} = {options[name]!r}: {', or '.join(allowed)}") from None
+
+    @property
+    def exponent(self) -> float:
+        """The power of the pilot's norms in the weights: gamma, for the adaptive penalty alone."""
+        return self.gamma if self.penalty == "adaptive" else 0.0
 
     def up_to(self, stage: Stage) -> dict[str, Any]:
         """The settings that decide a stage's result, as plain data."""

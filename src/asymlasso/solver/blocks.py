@@ -90,8 +90,8 @@ def _has_l1(penalty: Penalty, k: int, d: int) -> bool:
 def _shrink(z: np.ndarray, values: np.ndarray, ridge: float, t: float, size: float) -> None:
     """Replace z by the x that minimises sum_a (values_a + ridge) x_a^2 / 2 - z'x + t ||x||.
 
-    For ||z|| > t it is x_a = size z_a / ((values_a + ridge) size + t), where size = ||x|| is found by
-    Newton's method from the given guess.
+    For ||z|| > t it is x_a = size z_a / ((values_a + ridge) size + t), where size = ||x|| is found
+    by Newton's method from the given guess.
     """
     if t == 0:
         size = 1.0

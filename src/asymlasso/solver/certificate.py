@@ -49,7 +49,7 @@ def _push(penalty: Penalty, e: int, amount: float, mu: np.ndarray, rest: np.ndar
 def _balance(
     penalty: Penalty, lam: float, point: Point, place: np.ndarray, rest: np.ndarray
 ) -> None:
-    """Change mu so that g = A'mu + lam ridge b + rest, where rest is 0 on all columns with an edge."""
+    """Change mu so that g = A'mu + lam ridge b + rest, where rest is 0 on columns with an edge."""
     mu = point.mu
     clear(rest)
     if penalty.separable:

@@ -24,7 +24,7 @@ def descend(
     bases: Bases,
     accuracy: Accuracy,
 ) -> bool:
-    """Improve the point on the working set. False if the problem is too ill-conditioned for this."""
+    """Improve the point on the working set. False if the problem is too ill-conditioned."""
     X, tau, q, b, r, u = data.X, data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = np.empty(len(r)), np.empty(len(r)), np.empty(len(r)), b.copy()
     budget = 200 + 2 * len(work.columns)  # sweeps that cost about as much as the other algorithm

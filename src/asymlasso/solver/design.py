@@ -73,7 +73,7 @@ def _median(values: np.ndarray) -> float:
 
 
 class Design:
-    """Holds `data`, whose columns are: the intercept, a basis of the free ones, the penalised ones."""
+    """The columns of `data` are the intercept, a basis of the free ones, and the penalised ones."""
 
     def __init__(
         self,
@@ -122,8 +122,8 @@ class Design:
         self.data = Data(matrix[:-1], matrix[-1], tau, q, free, squares, floor)
 
     def compress(self) -> np.ndarray | None:
-        """Least squares depends on the data through their products alone: swap the rows for the few
-        of a Cholesky factor. Returns the products if that could be done accurately."""
+        """Least squares depends on the data through their products alone: swap the rows for the
+        few of a Cholesky factor. Returns the products if that could be done accurately."""
         products = self._matrix @ self._matrix.T
         if (factor := _cholesky(products)) is None:
             return None

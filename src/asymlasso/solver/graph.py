@@ -30,7 +30,7 @@ def components(plus: np.ndarray, minus: np.ndarray, joined: np.ndarray, ground: 
 
 @routine
 def tie(out: np.ndarray, b: np.ndarray, root: np.ndarray) -> None:
-    """The projection of b on the vectors that are constant on each component, and 0 at the ground."""
+    """Average b over each component; on the ground's, it is 0."""
     count = np.zeros(len(b))
     for k in range(len(b)):
         out[k] = 0.0
@@ -46,7 +46,7 @@ def tie(out: np.ndarray, b: np.ndarray, root: np.ndarray) -> None:
 def shortest_ways(
     plus: np.ndarray, minus: np.ndarray, length: np.ndarray, ground: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each node, the first edge of its shortest way to the ground, and that way's edge count."""
+    """For each node, the first edge of its shortest way to the ground, and the way's length."""
     distance = np.empty(ground + 1)
     first, count = np.empty(ground + 1, np.int64), np.empty(ground + 1, np.int64)
     for k in range(ground + 1):

@@ -18,7 +18,7 @@ _CHUNK = 2048  # rows at a time, so that the vector that all columns meet stays 
 
 
 def _fortran(library: str, name: str) -> Any:
-    """A routine that takes a tuple of arguments by reference. Linking by name keeps it cacheable."""
+    """A routine that takes a tuple of arguments by reference. Linked by name, to be cacheable."""
     symbol = f"asymlasso_{name}"
     binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
 
@@ -107,8 +107,9 @@ def cross_product(C: np.ndarray, A: np.ndarray) -> None:
 @routine
 def solve_in_place(A: np.ndarray, x: np.ndarray) -> bool:
     """Solve by Cholesky, from the lower triangle of A's leading block. False if it is singular."""
-    info = np.empty(1, np.int32)
-    _dposv((_U, len(x), 1, A, A.shape[1], x, len(x), info))
+    info = np.zeros(1, np.int32)
+    if len(x):
+        _dposv((_U, len(x), 1, A, A.shape[1], x, len(x), info))
     return info[0] == 0
 
 

@@ -62,7 +62,7 @@ def _solve_over_rows(
     for i in range(k):
         S[i, i] += 1
     s = S[k][:k]
-    if k and not solve_in_place(S, s):
+    if not solve_in_place(S, s):
         return False
     for a in range(m):
         d[a] = Z[a, k] - dot(s, Z[a])

@@ -81,7 +81,8 @@ def solve_path(
     if l1_weights is not None:
         l1_weights = check_weights("l1_weights", l1_weights, len(codes), "column", 0)
     weights = check_weights("weights", weights, len(labels), "group", 1.0)
-    penalty = Weights(codes, weights, fusion_weights, l1_weights, float(ridge))
+    ridges = np.full(len(codes), float(ridge)) if ridge else None
+    penalty = Weights(codes, weights, fusion_weights, l1_weights, ridges)
     problem = Problem(X, y, sample_weight, penalty, tau, q, bool(fit_intercept))
 
     if lambdas is None:

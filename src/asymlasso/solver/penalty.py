@@ -21,7 +21,7 @@ class Weights:
     group: np.ndarray
     fusion: np.ndarray | None = None
     l1: np.ndarray | None = None
-    ridge: float = 0.0
+    ridge: np.ndarray | None = None  # per column; 0 only where no other term applies
 
     def at_zero(self) -> "Weights":
         """What remains at lambda = 0: the constraints that infinite weights stand for."""
@@ -89,8 +89,8 @@ class Reduction:
         weight, nodes = edges.weight[edges.term], np.arange(ground + 1)
         root = components(edges.plus, edges.minus, weight == np.inf, ground)
         part = components(edges.plus, edges.minus, weight > 0, ground)
-        if weights.ridge > 0:
-            part[:] = ground
+        if weights.ridge is not None:
+            part[np.isin(part, part[:-1][weights.ridge[edges.order] > 0])] = ground
         self._own = _number((root == nodes) & (part != nodes), root)
         shift = _number((part == nodes) & (nodes < ground), part)
         self.kept = ((weight > 0) & (root[edges.plus] != root[edges.minus])).nonzero()[0]
@@ -114,6 +114,9 @@ class Reduction:
         blocks = _starts(group[:-1])
         block_weight = np.where(blocks[:-1] < free, 0.0, weights.group[group[blocks[:-1]].clip(0)])
         l1[plus[terms[first_l1] :]] = weight[first_l1:]
+        ridge = np.zeros(ground + 1)
+        if weights.ridge is not None:
+            np.add.at(ridge, column[:-1], weights.ridge[edges.order])
 
         # The dual point's error flows to the ground through heavy terms, where it costs least.
         # An l1 term is on the way only where no other term is.
@@ -126,7 +129,7 @@ class Reduction:
             plus=plus,
             minus=minus,
             first_l1=first_l1,
-            ridge=np.bincount(column)[:ground] * (weights.ridge * scale),
+            ridge=ridge[:ground] * scale,
             tree=free + np.argsort(-depth[free:ground], kind="stable"),
             tree_edge=tree_edge,
             edge_term=edge_term,

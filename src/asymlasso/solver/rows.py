@@ -106,8 +106,8 @@ def curvatures(
 ) -> None:
     """The curvature for Newton's method at z, where the slope is u.
 
-    For q < 2 the tangent misses the kink at 0, and steps overshoot it. The secant to the point whose
-    slope is `guess`, the slope that the last step predicted, halves the number of steps.
+    For q < 2 the tangent misses the kink at 0, and steps overshoot it. The secant to the point
+    whose slope is `guess`, the slope that the last step predicted, halves the number of steps.
     """
     if q == 1:
         for i in range(len(z)):

@@ -111,7 +111,7 @@ class Solver:
 
     @functools.cached_property
     def lambda_bound(self) -> float:
-        """A lambda from which on no penalised coefficient is needed, from the null model's dual point."""
+        """A lambda at which the null model is optimal, by its dual point: at least lambda_max."""
         data, point = self._data, self._point
         if self.problem.fit_intercept and data.q < 2:  # start at the quantile, not at the mean
             ones, k = data.X[0], int(data.tau * len(data.y))
@@ -166,6 +166,8 @@ class Solver:
         point = Point(design.reduce(coef), data.y.copy(), u, g, mu, np.zeros_like(g))
         _, lower = self._bounds(lam * self._unit, point)
         residuals = problem.y - problem.X @ coef - intercept
-        penalty = self._reduction.edges.value(coef) + problem.weights.ridge * (coef @ coef) / 2
+        penalty = self._reduction.edges.value(coef)
+        if problem.weights.ridge is not None:
+            penalty += problem.weights.ridge @ coef**2 / 2
         objective = mean_loss(residuals, data.tau, data.q, problem.sample_weight) + lam * penalty
         return relative_gap(float(objective * self._unit / design.scale), lower, data.floor)

@@ -64,7 +64,7 @@ def _weights(
 ) -> tuple[float, float]:
     """The projection's derivative is taken as scale * (I - bend * (guess s' + s guess')).
 
-    That is exact where `guess`, the projection that the last step predicted, is the projection of s.
+    That is exact where `guess`, which the last step predicted, is the projection of s.
     Elsewhere it adds curvature along s, so that a step does not overshoot 0.
     """
     norm, radius = term_norm(penalty, t, s), lam * penalty.weight[t]

@@ -1,0 +1,36 @@
+"""Pilot, weights, tuning, refit and inference: plain functions over the solver."""
+
+from asymlasso.selection.final import Fit, certify, fit_blocks, fit_final
+from asymlasso.selection.folds import make_folds
+from asymlasso.selection.inference import standard_errors
+from asymlasso.selection.levels import attained_level, rearrange, tau_from_errors
+from asymlasso.selection.pilot import Pilots, fit_pilots
+from asymlasso.selection.resampling import selection_frequencies, split_p_values
+from asymlasso.selection.steps import Selection, select
+from asymlasso.selection.theory import tau_from_law
+from asymlasso.selection.tuning import Tuning, needs_folds, select_lambda
+from asymlasso.selection.weights import Weights, compute_weights
+
+__all__ = [
+    "Fit",
+    "Pilots",
+    "Selection",
+    "Tuning",
+    "Weights",
+    "attained_level",
+    "certify",
+    "compute_weights",
+    "fit_blocks",
+    "fit_final",
+    "fit_pilots",
+    "make_folds",
+    "needs_folds",
+    "rearrange",
+    "select",
+    "select_lambda",
+    "selection_frequencies",
+    "split_p_values",
+    "standard_errors",
+    "tau_from_errors",
+    "tau_from_law",
+]

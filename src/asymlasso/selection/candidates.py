@@ -1,0 +1,102 @@
+"""The fits that tuning chooses among, with their scores: a path for one ratio of fusion."""
+
+from functools import partial
+
+import numpy as np
+
+from asymlasso.selection.fitter import Fitter, each
+from asymlasso.selection.rules import information
+from asymlasso.selection.trail import Trail
+from asymlasso.selection.weights import CONCAVE, Weights, weights_at
+
+
+class Candidates:
+    """`trails[0]` uses all rows, and `trails[k + 1]` leaves out fold k.
+
+    `losses[refit]` has a row for each lambda, with every row's loss under the penalised fit or its
+    refit: held out if there are folds. It is infinite where there are too few rows for a refit.
+    """
+
+    def __init__(
+        self,
+        fitter: Fitter,
+        weights: Weights,
+        outs: dict[str, np.ndarray | None],
+        fusion: float,
+        refits: tuple[bool, ...],
+    ) -> None:
+        self.fitter, self.weights, self.fusion = fitter, weights, fusion
+        self.trails = []
+        for row, (name, out) in enumerate(outs.items()):
+            at = partial(weights_at, fitter, weights, row, fusion)
+            varies = fitter.settings.penalty in CONCAVE
+            self.trails.append(Trail(fitter, at if varies else at(1.0), out, name))
+        self.losses = {refit: np.empty((0, len(fitter.sample.y))) for refit in refits}
+        self.size, self.selected = np.empty((2, 0), int)  # parameters and groups, on all rows
+        self._refit_losses: dict[tuple[str, bytes], np.ndarray] = {}
+
+    def top(self) -> float:
+        """A lambda at which the fit to all rows is the null model."""
+        bound, settings = self.trails[0].solver().lambda_bound, self.fitter.settings
+        if settings.penalty not in CONCAVE:
+            return bound
+        knot = self.weights.group_norm[0].max() / (1 - settings.l1_ratio or 1)
+        return max(bound, knot * self.weights.spread[0] ** (settings.q - 2))
+
+    def extend(self, lambdas: np.ndarray, jobs: int) -> None:
+        fitter, start = self.fitter, len(self.size)
+        losses = {refit: np.zeros((len(lambdas), len(fitter.sample.y))) for refit in self.losses}
+
+        def advance(trail: Trail) -> None:
+            trail.extend(lambdas)
+            if trail.out is None and len(self.trails) > 1:
+                return
+            rows = (fitter.sample.sample_weight > 0) & (True if trail.out is None else trail.out)
+            beta, intercept = trail.beta[start:], trail.intercept[start:]
+            if False in losses:
+                losses[False][:, rows] = fitter.losses(beta, intercept, rows)
+            if True in losses:
+                losses[True][:, rows] = [self._refit_loss(trail, b, rows) for b in beta]
+
+        each(advance, self.trails, jobs)
+        betas = self.trails[0].beta[start:]
+        if True in losses:
+            losses[True][[not fitter.can_refit(beta) for beta in betas]] = np.inf
+        self.losses = {refit: np.vstack([self.losses[refit], losses[refit]]) for refit in losses}
+        self.size = np.append(self.size, [fitter.count(beta) for beta in betas])
+        kept = [(fitter.blocks(beta) >= 0).sum() for beta in betas]
+        self.selected = np.append(self.selected, kept)
+
+    def _refit_loss(self, trail: Trail, beta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        fitter = self.fitter
+        blocks = fitter.blocks(beta)
+        key = trail.name, blocks.tobytes() + (beta == 0).tobytes()
+        if key not in self._refit_losses:
+            loss = np.full(rows.sum(), np.inf)
+            if fitter.can_refit(beta, trail.out):
+                constraints = fitter.constraints(blocks, beta)
+                path, _ = fitter.fit(constraints, 0.0, trail.out, f"refit, {trail.name}")
+                loss = fitter.losses(path.coef, path.intercept, rows)[0]
+            self._refit_losses[key] = loss
+        return self._refit_losses[key]
+
+    def criterion(self, refit: bool) -> np.ndarray:
+        """The mean loss, or the information criterion that the settings ask for."""
+        sample, settings = self.fitter.sample, self.fitter.settings
+        loss = self.fitter.mean(self.losses[refit])
+        if settings.lam not in ("bic", "ebic"):
+            return loss
+        n, groups = np.count_nonzero(sample.sample_weight), len(sample.labels)
+        return information(
+            loss, self.size, self.selected, groups, n, settings.q, settings.lam == "ebic"
+        )
+
+    def progress(self) -> np.ndarray:
+        """For each lambda, the share of the parameters that can enter which have entered."""
+        fitter = self.fitter
+        possible = (self.weights.group[0] < np.inf)[fitter.sample.groups] & fitter.scaling.varies
+        if fitter.settings.l1_ratio:
+            possible &= self.weights.column[0] < np.inf
+        tied = np.cumsum(np.append(1, self.weights.fusion[0] < np.inf) | (self.fusion == 0))
+        most = fitter.parameters(tied, possible).max() + 1
+        return self.size / most if most else np.ones(len(self.size))
