@@ -18,6 +18,8 @@ KERNELS = f"{STAGES}/kernels.json"
 MANIFEST = "results/manifest.json"
 STUDY_TABLES = "fits", "coefficients"
 DATASET_TABLES = "fits", "coefficients", "tuning", "predictions", "counts"
+_NOT_DATA = {"title", "file", "url", "taus", "qs", "gammas", "methods", "settings"}  # of an entry
+_WITHOUT_FOLDS = "bic", "ebic", "rate"
 
 
 def batches(folder: Path, replications: int, job_size: int) -> Iterator[tuple[int, int]]:
@@ -149,7 +151,7 @@ class Plan:
                 methods["final"].append(about | {"settings": _common(settings.up_to("weights"))})
                 continue
             # Methods that agree up to the pilot share it, so its name must not be a method's.
-            each_fold = settings.lam == "cv" or settings.pilot != "unpenalised"
+            each_fold = settings.pilot != "unpenalised" or settings.lam not in _WITHOUT_FOLDS
             pilot = {"each_fold": each_fold, "settings": _common(settings.up_to("pilot"))}
             kind = settings.pilot if isinstance(settings.pilot, str) else "given"
             about["pilot"] = f"{kind}-{hashlib.sha256(json.dumps(pilot).encode()).hexdigest()[:6]}"
@@ -174,9 +176,6 @@ class Plan:
         for stage in ("weights", "tuning", "final"):
             needs = [*needs, self._stage(stage, f"{folder}/{stage}", needs, **told[stage])]
         return needs[-2], needs[-1]
-
-
-_NOT_DATA = {"title", "file", "url", "taus", "qs", "gammas", "methods", "settings"}
 
 
 def _common(settings: dict[str, Any]) -> dict[str, Any]:
