@@ -1,5 +1,6 @@
 """Run one job: `python -m asymlasso.stages THREADS < recipe`. Every rule's command is this."""
 
+import gc
 import inspect
 import json
 import os
@@ -74,11 +75,14 @@ def main() -> None:
     for library in ("OMP", "OPENBLAS", "GOTO", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    # Most jobs are short, and collecting among the libraries' objects would be a third of one.
+    gc.set_threshold(500_000)
     recipe = json.load(sys.stdin)
     try:
         execute(recipe, int(sys.argv[1]))
     except (InputError, ConvergenceError) as error:
         sys.exit(f"asymlasso: error: {recipe['record'].removesuffix('.json')}: {error}")
+    gc.freeze()  # nor on the way out
 
 
 if __name__ == "__main__":
