@@ -1,18 +1,99 @@
 """The `asymlasso` command. Each subcommand imports its module when it runs, so --help is quick."""
 
 import argparse
+import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from asymlasso.errors import ConvergenceError, InputError
+
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_LISTS: dict[str, Any] = {"nargs": "+", "action": "append"}
+# Passed on as text: Settings converts and checks them.
+_SETTINGS = {
+    "gamma": ("G", "the power of the pilot in the adaptive weights"),
+    "lam": ("RULE", "cv, bic, ebic, rate or a number"),
+    "fusion": ("RATIO", "the fusion penalty relative to lambda, or auto"),
+    "penalty": ("NAME", "adaptive, lasso, scad or mcp"),
+    "concavity": ("A", "of scad and mcp"),
+    "l1_ratio": ("R", "above 0: the sparse-group LASSO"),
+    "ridge": ("R", "above 0: the group elastic net"),
+    "pilot": ("NAME", "group_lasso, unpenalised or ridge"),
+    "cv_rule": ("RULE", "paired, min or 1se"),
+    "refit": ("BOOL", "refit the selected groups without penalty: auto, true or false"),
+    "fit_intercept": ("BOOL", "true or false"),
+    "standardize": ("BOOL", "true or false"),
+    "tol": ("GAP", "the largest relative duality gap accepted"),
+    "max_iter": ("N", "the solver's limit on iterations"),
+}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _section(parser: argparse.ArgumentParser, title: str) -> Callable[..., object]:
+    """Adds options that are passed on only if given, so that each default has one home."""
+    return partial(parser.add_argument_group(title).add_argument, default=argparse.SUPPRESS)
+
+
+def _reading_options(parser: argparse.ArgumentParser) -> None:
+    add = _section(parser, "reading the file")
+    add("--missing", metavar="CODE", help="codes for a missing value, besides NA", **_MANY)
+    add("--sheet", metavar="NAME", help="the sheet of an Excel file")
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file leaves doubt")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+
+
+def _fit_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE --response COLUMN --out DIR [options]"
+    add = _section(parser, "input and output")
+    add("file", nargs="?", metavar="FILE", help="a CSV, TSV, Excel or Parquet table")
+    add("--response", metavar="COLUMN", help="the column to model")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    add("--config", type=Path, metavar="YAML", help="repeat a run; other options override it")
+
+    add = _section(parser, "groups (default: one for each other column; * matches any text)")
+    add("--formula", metavar="F", help="such as 'bs(age, df=4) + site * dose'")
+    add("--group", dest="groups", metavar=("NAME", "COLUMN"), help="one group; repeat", **_LISTS)
+    add("--ignore", metavar="COLUMN", help="columns to leave out", **_MANY)
+    add("--factors", metavar="COLUMN", help="columns whose numbers stand for levels", **_MANY)
+    add("--levels", metavar=("COLUMN", "LEVEL"), help="a factor's levels, in order", **_LISTS)
+    add("--unpenalised", metavar="GROUP", help="controls that always stay", **_MANY)
+    add("--fused", action="store_true", help="let any neighbouring groups tie")
+    add("--fuse", metavar="GROUP", help="only this chain, or this factor's levels", **_LISTS)
+    add("--sample-weight", metavar="COLUMN", help="a weight for each row")
+
+    add = _section(parser, "method")
+    add("--tau", dest="taus", metavar="T", help="one or more in (0, 1), or auto (0.5)", **_MANY)
+    add("--q", dest="qs", nargs=1, metavar="Q", help="1: quantile; 2: expectile (default)")
+    add("--preset", metavar="NAME", help="default, paper or group_lasso")
+    for name, (metavar, text) in _SETTINGS.items():
+        add(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+
+    add = _section(parser, "folds and test rows")
+    add("--folds", metavar="K", help="the number of folds (5)")
+    scheme = parser.add_argument_group("fold schemes (default: random)")
+    one = partial(scheme.add_mutually_exclusive_group().add_argument, default=argparse.SUPPRESS)
+    one("--blocked", action="store_true", help="consecutive rows, for a time series")
+    one("--keep-together", metavar="COLUMN", help="rows with equal values share a fold")
+    one("--fold-column", metavar="COLUMN", help="your own fold for each row")
+    add("--test", metavar="SHARE", help="hold out this share of rows; the last if --blocked")
+    add("--test-column", metavar="COLUMN", help="hold out the rows marked 1, true or test")
+    add("--seed", metavar="N", help="for folds, test rows and resamples (0)")
+
+    add = _section(parser, "inference")
+    counted = partial(add, nargs="?", const=True, type=int, metavar="N")
+    add("--level", type=float, metavar="P", help="of the intervals (0.95)")
+    counted("--frequencies", help="how often each group is selected in N resamples (100)")
+    counted("--p-values", help="valid after selection, from N splits of the rows (25)")
+    add("--jobs", type=int, metavar="N", help="threads for folds and resamples (every core)")
+    _reading_options(parser)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,6 +107,14 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=text, description=text.capitalize() + ".")
         sub.set_defaults(module=f"asymlasso.{module}")
         return sub
+
+    _fit_options(command("fit", "commands.fit", "fit a model to a table, and write the results"))
+
+    predict = command("predict", "commands.predict", "predict a new table with a saved model")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="a fit's folder, or model.json")
+    predict.add_argument("file", metavar="FILE", help="the table to predict")
+    predict.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
+    _reading_options(predict)
 
     init = command("init", "stages.scaffold", "lay out a study for Snakemake, with example data")
     init.add_argument("directory", type=Path, metavar="DIR")
@@ -41,6 +130,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Call `run` of the subcommand's module with the options, and return the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # names that the terminal cannot show
     try:
         options = vars(_parser().parse_args(argv))
         return import_module(options.pop("module")).run(**options) or 0

@@ -111,7 +111,7 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
         test = replace(sample, X=coding.matrix(table[held]), y=y[held], sample_weight=weights[held])
 
     scheme, by = dataset.folds.scheme, None if by is None else by[train]
-    if scheme == "given":
+    if by is not None and scheme == "given":
         assignment = make_folds(len(sample.y), by)
     else:
         assignment = make_folds(len(sample.y), dataset.folds.count or folds, scheme, by, seed)

@@ -1,0 +1,85 @@
+"""From the options of `fit`, or a config that it wrote, to a checked description of the run."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from asymlasso.data.spec import Dataset
+from asymlasso.errors import InputError
+
+_HEADING = """\
+# Repeat this run with either of
+#   asymlasso fit --config config.yaml --out DIR
+#   snakemake --cores all --configfile config.yaml    (in a study from `asymlasso init`)
+"""
+
+
+class Run(BaseModel):
+    """The part of the pipeline's config that describes one data set. Other keys are settings."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    studies: Annotated[tuple[Any, ...], Field(max_length=0)] = ()
+    datasets: Annotated[tuple[Dataset, ...], Field(min_length=1, max_length=1)]
+    taus: tuple[float, ...] | Literal["auto"] = (0.5,)
+    qs: Annotated[tuple[float, ...], Field(min_length=1, max_length=1)] = (2.0,)
+    folds: Annotated[int, Field(ge=2)] = 5
+    seed: Annotated[int, Field(ge=0)] = 0
+    preset: str = "default"
+
+    def to_yaml(self, settings: dict[str, Any]) -> str:
+        """With every setting spelt out, so that no other config's values can take its place."""
+        dataset = self.datasets[0].model_dump(mode="json", exclude_defaults=True)
+        dataset |= {"name": self.datasets[0].name, "file": str(Path(dataset["file"]).absolute())}
+        keys = self.model_dump(mode="json", include={"studies", "taus", "qs", "folds", "seed"})
+        keys |= settings | {"datasets": [dataset]}
+        return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)
+
+
+def describe_run(config: Path | None, options: dict[str, Any]) -> Run:
+    """The run in `config`, if there is one, changed by the options that were given."""
+    keys = _read(config) if config else {}
+    datasets = keys.get("datasets") or [{}]
+    if not (isinstance(datasets, list) and len(datasets) == 1 and isinstance(datasets[0], dict)):
+        raise InputError(f"{config}: `datasets` should be a list of one data set")
+    dataset = dict(datasets[0])
+    for name in ("groups", "levels"):
+        if name in options:
+            dataset[name] = {first: rest for first, *rest in options.pop(name)}
+    if "fuse" in options:
+        options |= {"fused": True, "fuse": [c[0] if len(c) == 1 else c for c in options["fuse"]]}
+    if options.pop("blocked", False):
+        dataset["folds"] = "blocked"
+    for name, scheme in (("keep_together", "grouped"), ("fold_column", "given")):
+        if name in options:
+            dataset["folds"] = {"scheme": scheme, "column": options.pop(name)}
+    if options.get("taus") == ["auto"]:
+        options["taus"] = "auto"
+    for name, value in options.items():
+        (dataset if name in Dataset.model_fields and name != "folds" else keys)[name] = value
+    for name, option in (("file", "FILE"), ("response", "--response COLUMN")):
+        if name not in dataset:
+            raise InputError(f"{option} is required (see asymlasso fit --help)")
+    try:
+        return Run.model_validate(keys | {"datasets": [dataset]})
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        where = [step for step in first["loc"] if isinstance(step, str) and step.isidentifier()]
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{config}: unknown key {where[-1]!r}") from None
+        if first["type"] == "value_error":
+            raise InputError(str(first["ctx"]["error"])) from None
+        message = first["msg"].removeprefix("Input ")
+        raise InputError(f"{where[-1]} = {first['input']!r}: {message}") from None
+
+
+def _read(config: Path) -> dict[str, Any]:
+    try:
+        keys = yaml.safe_load(config.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{config} is not YAML: {error}") from None
+    if not isinstance(keys, dict):
+        raise InputError(f"{config} should hold keys such as `datasets`")
+    return keys

@@ -1,0 +1,90 @@
+"""The summary that `fit` prints."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+
+from asymlasso.data.prepare import Prepared
+from asymlasso.loss import mean_loss
+from asymlasso.results import INTERCEPT, Result, tied_blocks
+from asymlasso.selection import attained_level, fit_blocks
+from asymlasso.text import plain_text
+
+_MOST_ROWS = 60
+_CHOSEN_BY = {
+    "cv": "chosen by cross-validation",
+    "bic": "chosen by BIC",
+    "ebic": "chosen by extended BIC",
+    "rate": "from the theory's rate",
+}
+
+
+def describe(data: Prepared, results: list[Result], table: pd.DataFrame, level: float) -> str:
+    counts = (f"{count:>9,} {plain_text(what, 200)}" for what, count in data.counts.items())
+    lines = [f"Response: {plain_text(data.response)}", *counts]
+    lines.append(f"{len(data.columns):>9,} columns in {len(data.sample.labels):,} groups")
+    for result in results:
+        lines += ["", *_describe_fit(data, result), ""]
+        lines += _coefficients(table[table["selected"] & table["tau"].eq(result.settings.tau)])
+    notes = f"The {100 * level:g}% intervals assume independent rows and a correct selection. "
+    if "p_value" in table:
+        notes += "Each p_value is for a group, and allows for selection and for multiple testing."
+    else:
+        notes += "For tests that allow for selection, add --p-values."
+    if any(len(reduced) > 1 and any(reduced) for reduced in data.coding.reduced):
+        notes += " Interactions are centred, so main effects hold at the other variables' means."
+    return "\n".join([*lines, "", *textwrap.wrap(notes, 100), ""])
+
+
+def _names(title: str, names: list[str]) -> list[str]:
+    shown = ", ".join(plain_text(name, 60) for name in names[:_MOST_ROWS]) or "none"
+    more = f" and {len(names) - _MOST_ROWS:,} more" if names[_MOST_ROWS:] else ""
+    return textwrap.wrap(f"{title}: {shown}{more}", 100, subsequent_indent="    ")
+
+
+def _describe_fit(data: Prepared, result: Result) -> list[str]:
+    settings, fit, sample = result.settings, result.fit, result.sample
+    tau, q = settings.tau, settings.q
+    kind = {1.0: "Quantile", 2.0: "Expectile"}.get(q, "Lq-quantile")
+    how = [f"lambda = {fit.lam:.4g}, {_CHOSEN_BY.get(str(settings.lam), 'as given')}"]
+    if settings.fused:
+        how.append(f"fusion = {fit.fusion:.3g}")
+    how += ["refitted without penalty" if fit.refit else "penalised estimates"]
+    lines = [f"{kind} at tau = {tau:.4g}, q = {q:g}", "; ".join([*how, f"gap {fit.gap:.1e}"])]
+    if settings.penalty != "lasso" and not result.selection.tuning.adaptive:
+        lines.append("The plain group LASSO predicted clearly better, and is used.")
+
+    chosen = [str(group) for group in result.selected_groups]
+    lines += _names(f"Selected ({len(chosen):,} of {len(sample.labels):,})", chosen)
+    dropped = [str(g) for g, block in zip(sample.labels, fit.blocks, strict=True) if block < 0]
+    lines += _names("Dropped", dropped)
+    if settings.fused:
+        runs = (block for block in tied_blocks(sample, fit) if len(block) > 1)
+        lines += _names("Tied", [f"{run[0]} to {run[-1]}" for run in runs])
+
+    empty = fit_blocks(sample, np.full(len(sample.labels), -1), settings)
+    for name, rows in (("Training", sample), ("Test", data.test)):
+        if rows is not None:
+            fitted, weights = rows.X @ fit.coef + fit.intercept, rows.sample_weight
+            loss = mean_loss(rows.y - fitted, tau, q, weights)
+            base = mean_loss(rows.y - empty.intercept, tau, q, weights)
+            lines.append(
+                f"{name} loss {loss:.4g}, against {base:.4g} with no groups; attained quantile "
+                f"level {attained_level(rows.y, fitted, weights):.3f}"
+            )
+    return lines
+
+
+def _coefficients(table: pd.DataFrame) -> list[str]:
+    shown = table.head(_MOST_ROWS)
+    text = shown.drop(columns=["group", "term", "selected", "block", "tau"], errors="ignore")
+    text = text.map(lambda value: "" if np.isnan(value) else f"{value:.4g}")
+    if (shown["group"] != shown["term"]).any():
+        groups = shown["group"].replace(INTERCEPT, "")
+        text["group"] = groups.mask(groups.duplicated(), "").map(plain_text)
+    text.index = pd.Index(shown["term"].map(plain_text).tolist())
+    lines = [line.rstrip() for line in text.to_string(col_space=10).splitlines()]
+    if len(table) > _MOST_ROWS:
+        lines.append(f"and {len(table) - _MOST_ROWS:,} more terms in coefficients.csv")
+    return lines if len(table) else []

@@ -1,0 +1,159 @@
+"""What the estimator takes: arrays, data frames and formulas, and scikit-learn's splitters."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from asymlasso.checks import check_data, check_weights, code_groups
+from asymlasso.data.cells import is_text
+from asymlasso.data.coding import Coding, response_values
+from asymlasso.data.grouping import Fuse, find_chains, find_groups, table_sample
+from asymlasso.data.terms import (
+    Variable,
+    column_terms,
+    columns_of,
+    group_terms,
+    pick_columns,
+)
+from asymlasso.errors import InputError
+from asymlasso.sample import Sample
+from asymlasso.selection import make_folds
+
+
+@dataclass(frozen=True)
+class Training:
+    sample: Sample
+    columns: list[str]
+    kept: np.ndarray  # for each of the user's rows, whether its weight is above 0
+    coding: Coding | None = None  # None: the user's columns are the matrix
+    response: Variable | None = None
+
+
+def as_list(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def training(
+    model: Any, X: Any, y: Any, sample_weight: Any, fuse: Fuse | None, intercept: bool
+) -> Training:
+    """The sample, without rows of weight 0, so that they sway neither folds nor knots."""
+    by_name = model.formula is not None or isinstance(model.groups, Mapping)
+    if by_name or (isinstance(X, pd.DataFrame) and any(is_text(c) for _, c in X.items())):
+        return _from_table(model, _table(X), y, sample_weight, fuse, intercept)
+    try:
+        X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2)
+    except ValueError as error:
+        raise InputError(" ".join(str(error).split())) from None
+    X, y, weights = check_data(X, response(None, X, y), sample_weight)
+    names = getattr(model, "feature_names_in_", None)
+    columns = [f"x{j}" for j in range(X.shape[1])] if names is None else names.tolist()
+    groups = names if model.groups is None else model.groups
+    labels = code_groups(groups, X.shape[1])[1]
+    controls = find_groups(as_list(model.unpenalised), labels)
+    chains = None if fuse is None else find_chains(fuse, labels)
+    sample = Sample.create(X, y, groups, weights, controls, chains=chains)
+    return Training(sample if weights.all() else sample.rows(weights > 0), columns, weights > 0)
+
+
+def _table(X: Any) -> pd.DataFrame:
+    if not isinstance(X, pd.DataFrame):
+        raise InputError(f"X is a {type(X).__name__}: this model needs a pandas data frame")
+    if not (table := X.rename(columns=str)).columns.is_unique:
+        raise InputError(f"X has two columns named {table.columns[table.columns.duplicated()][0]}")
+    return table
+
+
+def _from_table(
+    model: Any, table: pd.DataFrame, y: Any, sample_weight: Any, fuse: Fuse | None, intercept: bool
+) -> Training:
+    target = None
+    if model.formula is not None:
+        from asymlasso.data.formula import parse
+
+        if model.groups is not None:
+            raise InputError("give formula or groups, not both")
+        target, terms = parse(model.formula, table, table, intercept)
+    elif isinstance(model.groups, Mapping):
+        terms = group_terms(model.groups, table)
+    else:
+        groups = table.columns if model.groups is None else model.groups
+        codes, labels = code_groups(groups, table.shape[1])
+        terms = column_terms(table, [labels[code] for code in codes])
+    weights = check_weights("sample_weight", sample_weight, len(table), "row", 1.0, finite=True)
+    _, y, _ = check_data(np.zeros((len(table), 1)), response(target, table, y), weights)
+    kept, controls = weights > 0, as_list(model.unpenalised)
+    rows = table if kept.all() else table[kept]
+    coding, sample = table_sample(terms, rows, y[kept], weights[kept], intercept, controls, fuse)
+    validate_data(model, table, skip_check_array=True)
+    return Training(sample, [name for name, _, _ in coding.layout()], kept, coding, target)
+
+
+def response(target: Variable | None, X: Any, y: Any) -> np.ndarray:
+    """`y`, or what the left side of the formula makes of X."""
+    if y is None:
+        if target is None:
+            raise InputError(
+                "this estimator requires y to be passed, but the target y is None; or name the "
+                "response in a formula, as in 'y ~ x'"
+            )
+        return response_values(target, pick_columns(_table(X), target.columns))
+    if target is not None and target.expression is not None:
+        raise InputError(f"the response is both y and the formula's {target.name}: give only one")
+    return column_or_1d(y, warn=True)
+
+
+def matrix(model: Any, data: Training, X: Any) -> np.ndarray:
+    """New rows, coded as the training rows were."""
+    if data.coding is None:
+        return validate_data(model, X, reset=False)
+    return data.coding.matrix(pick_columns(_table(X), columns_of(data.coding.terms)))
+
+
+def coding(data: Training) -> Coding:
+    """For a saved model, which always reads a table."""
+    table = pd.DataFrame(data.sample.X[:1], columns=data.columns)
+    terms = column_terms(data.columns, data.columns)
+    return data.coding or Coding.learn(terms, table, np.ones(1), intercept=True)
+
+
+def folds(data: Training, cv: Any, scheme: str, by: Any, seed: int) -> np.ndarray:
+    """The fold of each row of the sample."""
+
+    def kept(name: str, values: Any) -> np.ndarray:
+        if np.shape(values) != data.kept.shape:
+            raise InputError(
+                f"{name} has shape {np.shape(values)}: should have {len(data.kept)} entries, one "
+                "per row"
+            )
+        return np.asarray(values)[data.kept]
+
+    n = len(data.sample.y)
+    if isinstance(cv, int | np.integer):
+        if by is None:
+            return make_folds(n, int(cv), scheme, None, seed)
+        return make_folds(n, int(cv), "grouped", kept("cv_groups", by), seed)
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(f"cv = {cv!r}: should be a number of folds, labels, a splitter or splits")
+    entries = list(cv.split(data.kept, None, by) if hasattr(cv, "split") else cv)
+    if entries and isinstance(entries[0], tuple | list):
+        entries = _labels(entries, len(data.kept))
+    return make_folds(n, kept("cv", entries))
+
+
+def _labels(splits: list[Any], n: int) -> list[int]:
+    tests = [np.asarray(test) for _, test in splits]
+    rows = np.concatenate(tests)
+    if not np.array_equal(np.sort(rows), np.arange(n)) or any(
+        len(train) + len(test) != n for train, test in splits
+    ):
+        raise InputError(
+            "cv should test each row once and train on all others, as KFold and GroupKFold do; "
+            "for a time series use cv_scheme='blocked'"
+        )
+    return np.repeat(np.arange(len(tests)), list(map(len, tests)))[np.argsort(rows)].tolist()
