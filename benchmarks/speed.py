@@ -1,0 +1,165 @@
+"""Time asymlasso beside its peers, at equal accuracy. docs/speed.md describes the method.
+
+A complete run rewrites the table and the figure in the docs; a partial one only prints.
+"""
+
+import argparse
+import json
+import sys
+from functools import cache
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from problems import CASES, OURS, PROBLEMS, draw_case
+from publish import DOCS, RESULTS, machine, replace_section, speed_figure, speed_table
+from runner import HERE, Failed, add_peer_options, run, store
+
+from asymlasso.solver import compile_kernels
+
+ACCURACY = 1e-6
+REFERENCE_GAP = 1e-8
+LADDER = [float(f"{digit}e-{power}") for power in range(2, 19) for digit in (3, 1)]
+TOLERANCES = HERE / "tolerances.json"
+SUBSET = [8, 25, 41]  # the middle of each third of the path
+COLUMNS = [
+    *("problem", "case", "solver", "seconds", "scaled", "peak_mb", "added_mb", "tolerance"),
+    *("excess", "gap", "ratio", "target", "goal", "failure", "version"),
+]
+
+
+def loosest(is_accurate, start, calibrate):
+    """Walk the ladder from `start`: tighter until accurate, or looser while it stays so."""
+    step = LADDER.index(start)
+    while not is_accurate(LADDER[step]) and step < len(LADDER) - 1:
+        step += 1
+    while calibrate and step > 0 and is_accurate(LADDER[step - 1]):
+        step -= 1
+    return LADDER[step]
+
+
+class Cell:
+    """One problem on one case, with the lowest objective that any solver has reached."""
+
+    def __init__(self, problem, X, y, stored, options):
+        self.problem, self.X, self.y, self.stored, self.options = problem, X, y, stored, options
+        self.lambdas = self.best = None
+
+    def measure(self, solver, tolerance=None, **repeats):
+        points = slice(None) if solver.warm_starts else SUBSET
+        lambdas = None if self.lambdas is None else self.lambdas[points]
+        result = run(solver, self.problem, self.stored, self.options, tolerance, lambdas, **repeats)
+        if self.problem.ours != OURS:  # cross-validated fits have no objective in common
+            return result
+        if lambdas is None:  # ours goes first, and lays out the path
+            lambdas = self.lambdas = np.array(result["lambdas"])
+            self.best = np.full(len(lambdas), np.inf)
+        if len(result["coef"]) != len(lambdas):
+            raise Failed(f"gave {len(result['coef'])} of {len(lambdas)} solutions")
+        objective = self.problem.objective(
+            self.X, self.y, lambdas, result.pop("intercept"), result.pop("coef")
+        )
+        self.best[points] = np.fmin(self.best[points], objective)
+        return result | {
+            "seconds": result["seconds"] * len(self.lambdas) / len(lambdas),
+            "scaled": not solver.warm_starts,
+            "tolerance": tolerance,
+            "objective": objective,
+            "points": points,
+        }
+
+    def excess(self, result):
+        if "objective" not in result:
+            return np.nan
+        return np.max(result["objective"] / self.best[result["points"]] - 1)
+
+    def measure_at_equal_accuracy(self, solver, start):
+        measure = cache(lambda tolerance: self.measure(solver, tolerance))
+        return measure(
+            loosest(lambda t: self.excess(measure(t)) <= ACCURACY, start, self.options.calibrate)
+        )
+
+    def compare(self, rivals, tolerances):
+        """A row for ours, then one for each rival. Updates `tolerances` with those it settles."""
+        try:
+            ours = self.measure(self.problem.ours, ACCURACY)
+            if rivals and self.problem.ours == OURS:
+                self.measure(OURS, REFERENCE_GAP, repeat_for=0)
+        except Failed as failure:
+            return [{"solver": OURS.name, "failure": str(failure)}]
+        rows = [ours | {"solver": OURS.name}]
+        for rival in rivals:
+            solver = rival.solver
+            row = {"solver": solver.name, "target": rival.target, "goal": rival.goal}
+            try:
+                if solver.has_tolerance:
+                    row |= self.measure_at_equal_accuracy(solver, tolerances.get(solver.name, 1e-7))
+                    tolerances[solver.name] = row["tolerance"]
+                else:
+                    row |= self.measure(solver)
+                row["ratio"] = row["seconds"] / ours["seconds"]
+            except Failed as failure:
+                row["failure"] = str(failure)
+            rows.append(row)
+        return [row | {"excess": self.excess(row)} for row in rows]
+
+
+def measure_case(case, options, tolerances):
+    X, y = draw_case(case)
+    with TemporaryDirectory() as folder:
+        stored = store(X, y, folder)
+        for name in options.problems:
+            problem = PROBLEMS[name]
+            if case not in problem.cases:
+                continue
+            rivals = [r for r in problem.rivals if case in r.cases and not options.ours]
+            cell = Cell(problem, X, y, stored, options)
+            for row in cell.compare(rivals, tolerances.setdefault(f"{name} {case}", {})):
+                outcome = row.get("failure") or f"{row['seconds']:.3g} s"
+                print(f"{name}, {case}, {row['solver']}: {outcome}", file=sys.stderr)
+                yield row | {"problem": name, "case": case}
+
+
+def main():
+    cases = [*CASES, "anchor"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--ours", action="store_true", help="run asymlasso alone")
+    parser.add_argument("--csv", help="also write the rows to this file")
+    parser.add_argument(
+        "--calibrate",
+        action="store_true",
+        help=f"try looser tolerances too, and record the loosest in {TOLERANCES.name}",
+    )
+    parser.add_argument(
+        "--time-limit", type=float, default=300, help="seconds for a process (default: 300)"
+    )
+    add_peer_options(parser, "adelie", "asgl", "R")
+    options = parser.parse_args()
+
+    compile_kernels()
+    tolerances = json.loads(TOLERANCES.read_text())
+    rows = [row for case in options.cases for row in measure_case(case, options, tolerances)]
+    if not rows:
+        parser.error("none of these problems has one of these cases")
+    rows.sort(key=lambda row: list(PROBLEMS).index(row["problem"]))
+    results = pd.DataFrame(rows, columns=COLUMNS)
+    report = f"{speed_table(results)}\n\n{machine(results['version'])}"
+    print(report)
+
+    if options.csv:
+        results.to_csv(options.csv, index=False)
+    if options.calibrate:
+        recorded = {cell: found for cell, found in tolerances.items() if found}
+        TOLERANCES.write_text(json.dumps(recorded, indent=1, sort_keys=True) + "\n")
+    if not options.ours and {*options.problems, *options.cases} == {*PROBLEMS, *cases}:
+        RESULTS.mkdir(exist_ok=True)
+        results.to_csv(RESULTS / "speed.csv", index=False)
+        speed_figure(results).savefig(DOCS / "speed.png", dpi=130)
+        figure = "![Seconds of each solver, and our speed-up over each peer](speed.png)"
+        replace_section(DOCS / "speed.md", "speed", f"{figure}\n\n{report}")
+
+
+if __name__ == "__main__":
+    main()
