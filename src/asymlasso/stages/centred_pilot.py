@@ -26,7 +26,7 @@ def centre(errors: str, tau: float | str, q: float) -> tuple[float, float]:
         return tau_from_law(law, q), 0.0
 
     def excess(shift: float) -> float:
-        return tau_from_law(law.shifted(shift), q) - tau
+        return (tau_from_law(law.shifted(shift), q) if shift > law.lowest else 0.0) - tau
 
     reach = 1.0
     while excess(-reach) > 0 or excess(reach) < 0:

@@ -1,0 +1,108 @@
+"""The config's schema, and the plan that follows from it."""
+
+import re
+from pathlib import Path
+
+import pytest
+from projects import TEMPLATE, TINY, shipped_config
+
+from asymlasso.errors import InputError
+from asymlasso.settings import Settings
+from asymlasso.stages.config import Config
+from asymlasso.stages.plan import Plan, batches
+from asymlasso.stages.records import PACKAGE, modules_used
+
+STUDY, ENTRY, DESIGN = TINY["studies"][0], TINY["datasets"][0], TINY["designs"][0]
+
+
+@pytest.mark.parametrize(
+    "keys, message",
+    [
+        ({"tau": 0.5}, "unknown key 'tau'; did you mean 'taus'?"),
+        ({"taus": [0.5, 1]}, "taus[1] = 1: should be less than 1"),
+        ({"taus": [0.5, 0.5]}, "taus: 0.5 appears more than once"),
+        ({"taus": []}, "taus = []: the list should have at least 1 item"),
+        ({"qs": 2}, "qs = 2: should be a list"),
+        ({"gamma": -1}, "gamma = -1: should be greater than or equal to 0"),
+        ({"preset": "papers"}, "preset = 'papers': should be one of"),
+        ({"settings": {}}, "unknown key 'settings'"),
+        ({"methods": [{"name": "default", "lam": "aic"}]}, "methods[0]: lam = 'aic'"),
+        ({"studies": [STUDY | {"size": [40]}]}, "'studies[0].size'; did you mean 'sizes'?"),
+        ({"studies": [{"name": "x"}]}, "key 'studies[0].designs' is missing"),
+        ({"studies": [STUDY | {"errors": ["t4"]}]}, "sim.errors: 't4' should be one of normal"),
+        ({"studies": [STUDY | {"errors": ["cauchy"]}]}, "cauchy has no Lq-quantile at tau = 0.75"),
+        ({"studies": [STUDY | {"methods": ["best"]}]}, "sim.methods: 'best' should be one of"),
+        ({"studies": [STUDY | {"methods": ["oracle"]}]}, "none selects"),
+        ({"studies": [STUDY | {"sizes": [4]}]}, "4 rows are too few for 3 folds"),
+        ({"studies": [STUDY | {"name": "../x"}]}, "studies[0].name = '../x'"),
+        ({"studies": [STUDY | {"name": "OWN"}]}, "'own' appears more than once"),
+        ({"designs": [DESIGN | {"groups": 1}]}, "fewer than its 2 rows"),
+        ({"designs": [DESIGN | {"coefficients": [[1], [1, 2]]}]}, "rows of one length"),
+        ({"datasets": [ENTRY | {"respons": "y"}]}, "did you mean 'response'?"),
+        ({"datasets": [ENTRY | {"methods": ["default", "oracle"]}]}, "only a simulation"),
+        ({"datasets": [], "studies": []}, "nothing to build"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_the_key(keys, message):
+    with pytest.raises(InputError, match=re.escape(message)) as caught:
+        Config.create(TINY | keys)
+    assert "\n" not in str(caught.value)
+
+
+def test_the_nearest_level_sets_a_setting():
+    methods = [{"name": "default"}, {"name": "paper", "preset": "paper", "gamma": 3}]
+    entry = ENTRY | {"gamma": 2, "methods": ["default", "paper"]}
+    keys = {"tol": "1e-8", "pilot": "ridge", "methods": methods, "datasets": [entry], "studies": []}
+    config = Config.create(TINY | keys)
+    assert [settings for _, settings in config.variants(config.datasets[0])] == [
+        Settings(tol=1e-8, pilot="ridge", gamma=2),
+        Settings.create("paper", tol=1e-8, gamma=3),
+    ]
+
+
+def test_every_setting_reaches_the_final_fit():
+    given = Settings().model_dump(mode="json", exclude={"tau", "q"}) | {"l1_ratio": 0.5}
+    plan = Plan(Config.create(TINY | given | {"datasets": []}), TEMPLATE)
+    [record] = plan.records("final")
+    assert plan.jobs[record].settings["methods"][0]["settings"] == given
+
+
+@pytest.mark.parametrize("overlay", sorted((TEMPLATE / "workflow/configs").glob("*.yaml")))
+def test_shipped_overlays_make_a_plan(overlay, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan = Plan(Config.create(shipped_config(overlay.stem)), TEMPLATE)
+    assert plan.records("final")
+    assert bool(plan.downloads) == (overlay.stem == "air_quality")
+
+
+def test_a_missing_data_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"own\.file: there is no file 'own data\.csv'"):
+        Plan(Config.create(TINY), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "built, replications, job_size, expected",
+    [
+        ([], 5, 2, [(1, 2), (3, 4), (5, 5)]),
+        (["1-3"], 9, 4, [(1, 3), (4, 7), (8, 9)]),
+        (["1-3", "8-9"], 9, 4, [(1, 3), (4, 7), (8, 9)]),  # as seen in the middle of that run
+        (["1-3"], 3, 2, [(1, 2), (3, 3)]),
+        (["1-2", "1-3"], 2, 9, [(1, 2)]),
+    ],
+)
+def test_batches_keep_what_is_built(built, replications, job_size, expected, tmp_path):
+    for name in built:
+        (tmp_path / f"replications_{name}").mkdir()
+    assert list(batches(tmp_path, replications, job_size)) == expected
+
+
+def test_a_stages_code_is_what_it_imports():
+    def used(stage):
+        return {str(p.relative_to(PACKAGE)) for p in modules_used(f"asymlasso.stages.{stage}")}
+
+    assert {str(p.relative_to(PACKAGE)) for p in PACKAGE.glob("solver/*.py")} <= used("pilot")
+    assert "data/formula.py" in used("load")  # imported inside a function
+    assert "selection/tuning.py" in used("tuning") - used("weights")
+    assert "data/simulate.py" in used("centred_pilot") - used("pilot")
+    for stage in ("load", "simulate", "pilot", "weights", "tuning", "final"):
+        assert not [path for path in used(stage) if Path(path).parts[0] == "report"]
