@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import yaml
 from asymlasso import AdaptiveGroupLasso, cli
 from asymlasso.commands import fit
 from asymlasso.settings import Settings
+from asymlasso.stages.config import Config
 
 NAMES = ["CO(GT)", "my var", "=1+1", "<b>", r"$\oops$"]
 
@@ -57,6 +59,7 @@ def test_outputs_and_summary(done):
     summary = (done / "out" / "summary.txt").read_text(encoding="utf-8")
     assert "1 rows dropped for missing values" in summary
     assert "Dropped: noise" in summary
+    assert "Reference levels: site[a]" in summary
 
 
 def test_same_numbers_as_the_estimator(done):
@@ -77,6 +80,22 @@ def test_names_stay_text_in_a_spreadsheet(done):
 def test_config_repeats_the_run(done, tmp_path, no_figures):
     assert run("fit", "--config", done / "out" / "config.yaml", "--out", tmp_path) == 0
     assert contents(tmp_path).items() <= contents(done / "out").items()
+
+    changes = "--preset", "paper", "--tau", "auto", "--out", tmp_path
+    assert run("fit", "--config", done / "out" / "config.yaml", *changes) == 0
+    config = yaml.safe_load((tmp_path / "config.yaml").read_bytes())
+    assert config["pilot"] == "unpenalised"
+    assert config["taus"] == read(tmp_path / "coefficients.csv")["tau"].unique().tolist()
+
+
+def test_config_is_one_for_the_pipeline(done):
+    shipped = yaml.safe_load((Path(__file__).parents[1] / "config.yaml").read_bytes())
+    config = Config.create(shipped | yaml.safe_load((done / "out" / "config.yaml").read_bytes()))
+    (entry,) = config.datasets
+    assert not config.studies
+    assert entry.file == str(done / "table.csv")
+    assert list(config.cells(entry)) == [(0.2, 2), (0.8, 2)]
+    assert next(config.variants(entry))[1] == Settings()
 
 
 def test_options_reach_the_fit(done, tmp_path, no_figures):

@@ -271,6 +271,15 @@ def test_bad_data_names_the_value():
         AdaptiveGroupLasso().fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [("y ~ y + age", "also among the predictors"), ("C(site) ~ age", "one column of numbers")],
+)
+def test_bad_response_is_named(formula, cause):
+    with pytest.raises(InputError, match=cause):
+        AdaptiveGroupLasso(formula=formula).fit(frame())
+
+
 def test_iteration_limit_is_an_error():
     with pytest.raises(ConvergenceError):
         AdaptiveGroupLasso(GROUPS, q=1.3, max_iter=1, tol=1e-12).fit(*problem())

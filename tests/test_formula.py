@@ -102,4 +102,4 @@ def test_any_name_can_be_quoted(table, name):
 )
 def test_bad_formula_names_the_cause(table, formula, cause):
     with pytest.raises(InputError, match=cause):
-        code(formula, table)
+        code(formula, table).matrix(table)

@@ -67,6 +67,7 @@ def test_dropped_rows_are_counted(prepared, table):
         "columns left out as row labels ('name')": 1,
         "rows dropped for missing values": 3,
         "of them missing x1": 2,
+        "of them missing y": 1,
         "rows dropped for a weight of 0": 1,
         "training rows": 56,
     }

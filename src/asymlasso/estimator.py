@@ -1,6 +1,6 @@
 """The scikit-learn face of selection/."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -136,12 +136,12 @@ standardize, tol, max_iter
         """
         options = {name: getattr(self, name) for name in Settings.model_fields if name != "tau"}
         options = {name: value for name, value in options.items() if value is not None}
-        fuse = None if isinstance(self.fused, bool | np.bool_) else inputs.as_list(self.fused)
-        options["fused"] = fuse is not None or bool(self.fused)
+        fuse = inputs.as_list(self.fused) if isinstance(self.fused, Iterable) else None
+        options["fused"] = True if fuse is not None else self.fused
         every = settings_by_tau(self.tau, self.preset, options)
 
         seed = self.random_state
-        if not isinstance(seed, int | np.integer):
+        if not isinstance(seed, int | np.integer) or seed < 0:  # which check_random_state refuses
             seed = check_random_state(seed).randint(2**31)
         data = inputs.training(self, X, y, sample_weight, fuse, every[0].fit_intercept)
         sample, jobs = data.sample, effective_n_jobs(self.n_jobs)

@@ -14,6 +14,7 @@ from asymlasso.data.coding import Coding, response_values
 from asymlasso.data.grouping import Fuse, find_chains, find_groups, table_sample
 from asymlasso.data.terms import (
     Variable,
+    check_response,
     column_terms,
     columns_of,
     group_terms,
@@ -49,7 +50,8 @@ def training(
     try:
         X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2)
     except ValueError as error:
-        raise InputError(" ".join(str(error).split())) from None
+        lines = str(error).splitlines()  # between the cause and the advice lies a dump of X
+        raise InputError(" ".join(dict.fromkeys([lines[0], lines[-1]]))) from None
     X, y, weights = check_data(X, response(None, X, y), sample_weight)
     names = getattr(model, "feature_names_in_", None)
     columns = [f"x{j}" for j in range(X.shape[1])] if names is None else names.tolist()
@@ -79,6 +81,7 @@ def _from_table(
         if model.groups is not None:
             raise InputError("give formula or groups, not both")
         target, terms = parse(model.formula, table, table, intercept)
+        check_response(target, terms)
     elif isinstance(model.groups, Mapping):
         terms = group_terms(model.groups, table)
     else:

@@ -43,11 +43,12 @@ def plot_path(sample: Sample, tuning: "Tuning", ax: Axes) -> None:
     chosen = (np.abs(lambdas - tuning.lam) if tuning.adaptive else tuning.criterion[rows]).argmin()
     order = sorted(sizes, key=lambda label: -sizes[label][chosen])[:MOST_LINES]
     named = [label for label in order if sizes[label][chosen] > 0][:MOST_NAMED]
+    named.sort(key=sample.labels.index)
     lines, names = [], [figure_text(label, 28) for label in named]
     for k, label in enumerate(named):
         style = "-" if k < len(COLOURS) else "-."
         lines += ax.plot(lambdas, sizes[label], style, color=COLOURS[k % len(COLOURS)], zorder=3)
-    if rest := [sizes[label] for label in order[len(named) :]]:
+    if rest := [sizes[label] for label in order if label not in named]:
         lines += ax.plot(lambdas, np.transpose(rest), color=GREY, linewidth=0.7)[:1]
         names.append("other groups")
     if lines:
@@ -64,6 +65,8 @@ def plot_tuning(tuning: "Tuning", ax: Axes, lam: str | float = "cv") -> None:
     )
     ax.fill_between(lambdas, values - error, values + error, color=COLOURS[0], alpha=0.2, lw=0)
     ax.plot(lambdas, values, "o-", color=COLOURS[0], markersize=3)
+    if lam == "cv" and values.max() > 10 * values.min() > 0:
+        ax.set_yscale("log")
     criterion = {"bic": "BIC", "ebic": "extended BIC"}.get(str(lam), "cross-validated loss")
     ax.set_ylabel(criterion + (" ± standard error" if np.any(error > 0) else ""))
     top, marked = ax.secondary_xaxis("top"), rows[:: len(rows) // 10 + 1]
@@ -106,7 +109,7 @@ def plot_coefficients(sample: Sample, table: pd.DataFrame, ax: Axes, level: floa
     ax.set_ylim(len(shown) - 0.5, -0.5)
     label = f"coefficient and {100 * level:g}% interval"
     if rescale:
-        label += "\nper standard deviation of each column, indicators apart"
+        label += "\nper standard deviation, except for columns of 0 and 1"
     if len(shown) < len(selected):
         label += f"\nthe {len(shown)} clearest of {len(selected):,} selected terms"
     ax.set_xlabel(label)

@@ -143,8 +143,6 @@ def summary(
             ("frequency", frequencies, selection_frequencies),
             ("p_value", p_values, split_p_values),
         ):
-            if count < 0:
-                raise InputError(f"{count} resamples for each {name}: should be 0 or more")
             if count:
                 size = () if count is True else (count,)
                 by_group = resample(

@@ -22,6 +22,7 @@ from asymlasso.errors import InputError
 from asymlasso.results import Result, choose_tau, predictions, settings_by_tau, summary
 from asymlasso.saved import SavedModel
 from asymlasso.selection import select
+from asymlasso.solver import compile_kernels
 from asymlasso.text import write_csv
 
 _FIGURES = ("coefficients", "path", "cv", "taus")
@@ -49,6 +50,7 @@ def run(
 
     with _status(f"reading {dataset.file}"):
         data = prepare(dataset, plan.folds, plan.seed, every[0].fit_intercept)
+    compile_kernels()  # which reports its own progress, the first time
     if plan.taus == "auto":
         with _status("choosing tau"):
             every = [choose_tau(data.sample, data.folds, every[0], jobs)]
@@ -107,11 +109,11 @@ def _status(text: str) -> Iterator[None]:
     done = threading.Event()
 
     def show() -> None:
-        if not done.wait(2):
-            with tqdm(desc=text, bar_format="{desc} [{elapsed}]") as bar:
-                bar.start_t -= 2
-                while not done.wait(_tick()):
-                    bar.refresh()
+        with tqdm(desc=text, bar_format="{desc} [{elapsed}]", delay=2, miniters=0) as bar:
+            wait = 2.1
+            while not done.wait(wait):
+                bar.update(0)
+                wait = _tick()
 
     thread = threading.Thread(target=show, daemon=True)
     thread.start()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from asymlasso.data.spec import Dataset
 from asymlasso.errors import InputError
+from asymlasso.settings import PRESETS
 
 _HEADING = """\
 # Repeat this run with either of
@@ -32,10 +33,10 @@ class Run(BaseModel):
     def to_yaml(self, settings: dict[str, Any]) -> str:
         """With every setting spelt out, so that no other config's values can take its place."""
         dataset = self.datasets[0].model_dump(mode="json", exclude_defaults=True)
-        dataset |= {"name": self.datasets[0].name, "file": str(Path(dataset["file"]).absolute())}
+        dataset = {"name": "data", **dataset, "file": str(Path(dataset["file"]).absolute())}
         keys = self.model_dump(mode="json", include={"studies", "taus", "qs", "folds", "seed"})
         keys |= settings | {"datasets": [dataset]}
-        return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)
+        return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
 
 
 def describe_run(config: Path | None, options: dict[str, Any]) -> Run:
@@ -48,6 +49,8 @@ def describe_run(config: Path | None, options: dict[str, Any]) -> Run:
     for name in ("groups", "levels"):
         if name in options:
             dataset[name] = {first: rest for first, *rest in options.pop(name)}
+    if "preset" in options:  # a written config spells out the settings that presets choose
+        keys = {k: v for k, v in keys.items() if not any(k in p for p in PRESETS.values())}
     if "fuse" in options:
         options |= {"fused": True, "fuse": [c[0] if len(c) == 1 else c for c in options["fuse"]]}
     if options.pop("blocked", False):

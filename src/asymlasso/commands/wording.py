@@ -24,9 +24,15 @@ def describe(data: Prepared, results: list[Result], table: pd.DataFrame, level: 
     counts = (f"{count:>9,} {plain_text(what, 200)}" for what, count in data.counts.items())
     lines = [f"Response: {plain_text(data.response)}", *counts]
     lines.append(f"{len(data.columns):>9,} columns in {len(data.sample.labels):,} groups")
+    lost = data.counts.get("rows dropped for missing values", 0)
+    if 2 * lost > data.counts["rows read"]:
+        lines.append("Warning: most rows were dropped. Consider --ignore for the emptiest columns.")
     for result in results:
         lines += ["", *_describe_fit(data, result), ""]
         lines += _coefficients(table[table["selected"] & table["tau"].eq(result.settings.tau)])
+    selected = {group for result in results for group in result.selected_groups}
+    if references := data.coding.references(selected):
+        lines += ["", *_names("Reference levels", references)]
     notes = f"The {100 * level:g}% intervals assume independent rows and a correct selection. "
     if "p_value" in table:
         notes += "Each p_value is for a group, and allows for selection and for multiple testing."
@@ -41,6 +47,12 @@ def _names(title: str, names: list[str]) -> list[str]:
     shown = ", ".join(plain_text(name, 60) for name in names[:_MOST_ROWS]) or "none"
     more = f" and {len(names) - _MOST_ROWS:,} more" if names[_MOST_ROWS:] else ""
     return textwrap.wrap(f"{title}: {shown}{more}", 100, subsequent_indent="    ")
+
+
+def _number(value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _describe_fit(data: Prepared, result: Result) -> list[str]:
@@ -79,8 +91,8 @@ def _describe_fit(data: Prepared, result: Result) -> list[str]:
 def _coefficients(table: pd.DataFrame) -> list[str]:
     shown = table.head(_MOST_ROWS)
     text = shown.drop(columns=["group", "term", "selected", "block", "tau"], errors="ignore")
-    text = text.map(lambda value: "" if np.isnan(value) else f"{value:.4g}")
-    if (shown["group"] != shown["term"]).any():
+    text = text.map(_number)
+    if not all(group in term for group, term in zip(shown["group"], shown["term"], strict=True)):
         groups = shown["group"].replace(INTERCEPT, "")
         text["group"] = groups.mask(groups.duplicated(), "").map(plain_text)
     text.index = pd.Index(shown["term"].map(plain_text).tolist())

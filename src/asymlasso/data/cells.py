@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from asymlasso.errors import InputError
 
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 
 _SPACERS = " '\u2019\u00a0\u202f"  # between thousands
 _MINUS = "\u2212"
@@ -49,7 +50,7 @@ def _decimal_mark(columns: list[pa.Array], usual: str | None) -> str | None:
     """The mark that a spread of rows proves, as 2,5 does and 1,234 does not."""
     if not columns:
         return usual
-    cells = pa.chunked_array([c[:: len(c) // 200 + 1] for c in columns])
+    cells = pa.chunked_array([c[:: len(c) // 200 + 1] for c in columns[:500]])
     point, comma = (pc.match_substring_regex(cells, _NUMBER[mark]) for mark in ".,")
     shown = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
     proven = [mark for mark, proof in shown.items() if pc.any(proof).as_py()]
@@ -71,34 +72,32 @@ def _numbers(text: pa.Array, mark: str | None) -> np.ndarray | None:
 
 
 def interpret(
-    table: pd.DataFrame, missing: Iterable[str], decimal: str | None, usual: str | None
-) -> pd.DataFrame:
-    """Text columns as numbers where every cell is one, and missing-value codes as NaN."""
+    columns: list[pa.Array], missing: Iterable[str], decimal: str | None, usual: str | None
+) -> Iterator[Any]:
+    """Each column as floats if all its cells are numbers, with missing-value codes as NaN."""
     codes = [code.strip() for code in missing]
     blank = pa.array([*MISSING, *codes], pa.large_string())
     numeric_codes = pd.to_numeric([code.replace(",", ".") for code in codes], errors="coerce")
-    columns, texts = {}, {}
-    for name, column in table.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            columns[name] = column.mask(column.astype(str).isin(codes))
-        elif pd.api.types.is_numeric_dtype(column):
-            columns[name] = column.to_numpy(float, na_value=np.nan)
+    mark = decimal or _decimal_mark([c for c in columns if c.type == blank.type], usual)
+    for column in columns:
+        if pa.types.is_dictionary(column.type):
+            levels = column.to_pandas()
+            yield levels.mask(levels.astype(str).isin(codes)).array
+            continue
+        if column.type == blank.type:
+            column = pc.if_else(pc.is_in(column, blank), pa.scalar(None, blank.type), column)
+            values = _numbers(column, mark)
         else:
-            text = pc.utf8_trim_whitespace(pa.array(column.astype("string"), pa.large_string()))
-            text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-            texts[name] = pc.if_else(pc.is_in(text, blank), None, text)
-    mark = decimal or _decimal_mark(list(texts.values()), usual)
-    for name, text in texts.items():
-        values = _numbers(text, mark)
-        columns[name] = pd.array(text, dtype="string") if values is None else values
-    for name, values in columns.items():
-        if codes and isinstance(values, np.ndarray):
-            columns[name] = np.where(np.isin(values, numeric_codes), np.nan, values)
-    return pd.DataFrame({name: columns[name] for name in table}, index=table.index)
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if values is None:
+            yield pd.array(column, dtype="string")
+        else:
+            yield np.where(np.isin(values, numeric_codes), np.nan, values) if codes else values
 
 
 def is_text(column: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(column.infer_objects())
+    column = column.infer_objects() if column.dtype == object else column
+    return not pd.api.types.is_numeric_dtype(column.dtype)
 
 
 def as_numbers(column: pd.Series, advice: str = "") -> np.ndarray:

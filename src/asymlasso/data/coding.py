@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, product
+from itertools import combinations, compress, product
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Learned:
     """What the training rows fix about one variable."""
 
     names: list[str] = field(default_factory=list)  # of its columns; a factor's contrasts
-    means: list[float] = field(default_factory=list)  # of those columns
+    means: list[float] = field(default_factory=list)  # of those columns, if it is in an interaction
     state: dict[str, dict[str, Any]] = field(default_factory=dict)  # knots and the like
     levels: list[str] | None = None
     contrasts: list[list[float]] | None = None  # a row for each level
@@ -67,7 +67,10 @@ class Coding:
         if not terms:
             raise InputError("there are no columns to predict the response from")
         variables = dict.fromkeys(variable for term in terms for variable in term.variables)
-        learned = {v.name: _learn(v, table, weights, factors, levels or {}) for v in variables}
+        learned = {v.name: _learn(v, table, factors, levels or {}) for v in variables}
+        for variable in {v for term in terms if len(term.variables) > 1 for v in term.variables}:
+            columns = _columns(variable, table, learned[variable.name], reduced=True)
+            learned[variable.name].means = np.average(columns, axis=0, weights=weights).tolist()
         by_level = []
         for group in fused:
             members = [v for term in terms if term.group == group for v in term.variables]
@@ -116,6 +119,22 @@ class Coding:
             and term.group not in self.by_level
         ]
 
+    def references(self, groups: Collection[Any]) -> list[str]:
+        """The reference levels of the factors in these groups, as `site[north]`."""
+        names = dict.fromkeys(
+            variable.name
+            for term, reduced in zip(self.terms, self.reduced, strict=True)
+            for variable in compress(term.variables, reduced)
+            if term.group in groups
+        )
+        return [
+            f"{name}[{level}]"
+            for name in names
+            for learned in [self.learned[name]]
+            for level, row in zip(learned.levels or (), learned.contrasts or (), strict=True)
+            if not any(row)
+        ]
+
     def has_known_levels(self, table: pd.DataFrame) -> np.ndarray:
         """For each row, whether the training rows had all its factor levels."""
         known = np.ones(len(table), bool)
@@ -139,7 +158,9 @@ class Coding:
                 part = _columns(variable, table, learned, is_reduced)
                 if is_reduced and len(term.variables) > 1:
                     part = part - learned.means
-                block = (block[:, :, None] * part[:, None, :]).reshape(len(table), -1)
+                block = (block[:, :, None] * part[:, None, :]).reshape(
+                    len(table), block.shape[1] * part.shape[1]
+                )
             X[:, start : start + block.shape[1]] = block
             start += block.shape[1]
         return X
@@ -147,6 +168,8 @@ class Coding:
 
 def response_values(variable: Variable, table: pd.DataFrame) -> np.ndarray:
     """The response: a column of numbers, or an expression such as log(y)."""
+    if isinstance(_values(variable, table, Learned()), dict | tuple):
+        raise InputError(f"the response {variable.name} should be one column of numbers")
     return _columns(variable, table, Learned(), reduced=False)[:, 0]
 
 
@@ -161,13 +184,11 @@ def _reduced(term: Term, model: Collection[frozenset[Variable]]) -> list[bool]:
 
 def _values(variable: Variable, table: pd.DataFrame, learned: Learned) -> Any:
     for column in variable.columns:
-        if (missing := table[column].isna()).any():
-            raise InputError(
-                f"column {column!r} is missing (NaN) in row {missing.idxmax()}: drop or fill in "
-                "such rows"
-            )
+        if (missing := pd.isna((values := table[column]).array)).any():
+            row = table.index[missing.argmax()]
+            raise InputError(f"column {column!r} is missing (NaN) in row {row}: drop such rows")
     if variable.expression is None:
-        return table[variable.columns[0]]
+        return values
     from asymlasso.data.formula import evaluate
 
     return evaluate(variable, table, learned.state)
@@ -210,7 +231,6 @@ def _columns(
 def _learn(
     variable: Variable,
     table: pd.DataFrame,
-    weights: np.ndarray,
     factors: Collection[str],
     levels: Mapping[str, Sequence[str]],
 ) -> Learned:
@@ -228,7 +248,6 @@ def _learn(
     if learned.levels is None:
         many = isinstance(values, dict)
         learned.names = [f"{name}[{key}]" for key in values] if many else [name]
-    learned.means = (weights @ _columns(variable, table, learned, True) / weights.sum()).tolist()
     return learned
 
 

@@ -17,8 +17,15 @@ Fuse = Sequence[Any | Sequence[Any]]
 
 def find_groups(names: Iterable[Any], groups: Iterable[Any]) -> list[Any]:
     """The groups that `names` mean. Text is matched as column names are, with * for any text."""
-    known = {str(group): group for group in groups}
-    return [known[name] for name in find_all(map(str, names), known, "group")]
+    exact = dict.fromkeys(groups)
+    by_text = {str(group): group for group in exact}
+    found = []
+    for name in names:
+        if name in exact:
+            found.append(name)
+        else:
+            found += [by_text[match] for match in find_all([str(name)], by_text, "group")]
+    return found
 
 
 def find_chains(

@@ -21,7 +21,14 @@ from asymlasso.data.grouping import table_sample
 from asymlasso.data.names import find, find_all, listing, lookalikes
 from asymlasso.data.reshape import resolve, time_groups, widen
 from asymlasso.data.spec import Dataset, Reshape
-from asymlasso.data.terms import Term, Variable, column_terms, columns_of, group_terms
+from asymlasso.data.terms import (
+    Term,
+    Variable,
+    check_response,
+    column_terms,
+    columns_of,
+    group_terms,
+)
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.folds import make_folds
@@ -71,11 +78,9 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
         terms += group_terms(time_groups(reshape, times), table)
         noun = "units"
         counts[f"units ({reshape.unit})"] = len(table)
-    predictors = columns_of(terms)
-    if response.columns[0] in predictors:
-        raise InputError(f"the response {response.columns[0]!r} is also among the predictors")
+    check_response(response, terms)
 
-    table = table[list(dict.fromkeys([*response.columns, *predictors, *helpers]))]
+    table = table[list(dict.fromkeys([*response.columns, *columns_of(terms), *helpers]))]
     table = _complete(table, counts, noun)
     weights = _weights(table, weight)
     if not weights.all():
@@ -176,8 +181,8 @@ def _complete(table: pd.DataFrame, counts: dict[str, int], noun: str) -> pd.Data
             f"{listing(worst.index[worst > 0], 3)}: leave such columns out with `ignore`"
         )
     counts[f"{noun} dropped for missing values"] = int(lost.sum())
-    if noun == "rows" and lost.any():
-        counts[f"of them missing {worst.index[0]}"] = int(worst.iloc[0])
+    if noun == "rows":
+        counts |= {f"of them missing {name}": int(n) for name, n in worst[:3].items() if n}
     return table[~lost] if lost.any() else table
 
 

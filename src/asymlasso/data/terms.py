@@ -37,6 +37,11 @@ def columns_of(terms: Iterable[Term]) -> list[str]:
     return list(dict.fromkeys(c for term in terms for v in term.variables for c in v.columns))
 
 
+def check_response(response: Variable | None, terms: Iterable[Term]) -> None:
+    if response and response.columns[0] in columns_of(terms):
+        raise InputError(f"the response {response.columns[0]!r} is also among the predictors")
+
+
 def pick_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """These columns of a new table, under the names that the model knows them by."""
     return table[[find(name, table) for name in names]].set_axis(names, axis=1)
