@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from asymlasso.loss import rho
 from asymlasso.selection.fitter import Fitter, each
-from asymlasso.selection.rules import information
+from asymlasso.selection.rules import Model, information
 from asymlasso.selection.trail import Trail
 from asymlasso.selection.weights import CONCAVE, Weights, weights_at
 
@@ -33,7 +34,7 @@ class Candidates:
             self.trails.append(Trail(fitter, at if varies else at(1.0), out, name))
         self.losses = {refit: np.empty((0, len(fitter.sample.y))) for refit in refits}
         self.size, self.selected = np.empty((2, 0), int)  # parameters and groups, on all rows
-        self._refit_losses: dict[tuple[str, bytes], np.ndarray] = {}
+        self._refits: dict[tuple[str, bytes], np.ndarray] = {}
 
     def top(self) -> float:
         """A lambda at which the fit to all rows is the null model."""
@@ -51,12 +52,13 @@ class Candidates:
             trail.extend(lambdas)
             if trail.out is None and len(self.trails) > 1:
                 return
-            rows = (fitter.sample.sample_weight > 0) & (True if trail.out is None else trail.out)
+            rows = self._rows(trail)
             beta, intercept = trail.beta[start:], trail.intercept[start:]
             if False in losses:
                 losses[False][:, rows] = fitter.losses(beta, intercept, rows)
             if True in losses:
-                losses[True][:, rows] = [self._refit_loss(trail, b, rows) for b in beta]
+                residuals = np.array([self._refit_residuals(trail, b) for b in beta])
+                losses[True][:, rows] = rho(residuals, fitter.settings.tau, fitter.settings.q)
 
         each(advance, self.trails, jobs)
         betas = self.trails[0].beta[start:]
@@ -67,18 +69,30 @@ class Candidates:
         kept = [(fitter.blocks(beta) >= 0).sum() for beta in betas]
         self.selected = np.append(self.selected, kept)
 
-    def _refit_loss(self, trail: Trail, beta: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        fitter = self.fitter
+    def _refit_residuals(self, trail: Trail, beta: np.ndarray) -> np.ndarray:
+        """On the rows that score the trail."""
+        fitter, rows = self.fitter, self._rows(trail)
         blocks = fitter.blocks(beta)
         key = trail.name, blocks.tobytes() + (beta == 0).tobytes()
-        if key not in self._refit_losses:
-            loss = np.full(rows.sum(), np.inf)
+        if key not in self._refits:
+            self._refits[key] = np.full(rows.sum(), np.inf)
             if fitter.can_refit(beta, trail.out):
                 constraints = fitter.constraints(blocks, beta)
                 path, _ = fitter.fit(constraints, 0.0, trail.out, f"refit, {trail.name}")
-                loss = fitter.losses(path.coef, path.intercept, rows)[0]
-            self._refit_losses[key] = loss
-        return self._refit_losses[key]
+                self._refits[key] = fitter.residuals(path.coef, path.intercept, rows)[0]
+        return self._refits[key]
+
+    def _rows(self, trail: Trail) -> np.ndarray:
+        return (self.fitter.share > 0) & (True if trail.out is None else trail.out)
+
+    def model(self, i: int) -> Model:
+        """The refit to all rows at the i-th lambda."""
+        fitter, beta = self.fitter, self.trails[0].beta[i]
+        blocks = fitter.blocks(beta)
+        parameter, column = np.unique(fitter.parameters(blocks, beta), return_index=True)
+        units = column if fitter.settings.l1_ratio else blocks[fitter.sample.groups[column]]
+        _, dimensions = np.unique(units[parameter >= 0], return_counts=True)
+        return Model(self._refit_residuals(self.trails[0], beta), dimensions)
 
     def criterion(self, refit: bool) -> np.ndarray:
         """The mean loss, or the information criterion that the settings ask for."""

@@ -23,6 +23,7 @@ class Fit:
     fusion: float
     refit: bool  # whether `coef` is the unpenalised refit of the penalised fit's blocks
     gap: float  # the larger of the penalised fit's and the refit's
+    iterations: int  # Newton steps of the penalised fit, at least 1
     blocks: np.ndarray  # per group: -1 if it is dropped, and one number for groups that are tied
     penalised_coef: np.ndarray
     penalised_intercept: float
@@ -46,6 +47,7 @@ def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, nam
         fusion=fusion,
         refit=False,
         gap=float(path.gap[0]),
+        iterations=max(int(path.iterations[0]), 1),
         blocks=fitter.blocks(path.coef[0]),
         penalised_coef=coef,
         penalised_intercept=intercept,
@@ -68,7 +70,7 @@ def fit_final(sample: Sample, weights: Weights, tuning: Tuning, settings: Settin
     beta = fitter.scaling.from_user(fit.coef)
     if not fitter.can_refit(beta):
         raise InputError(
-            f"cannot refit {fitter.count(beta)} coefficients on so few rows: raise lam, or do not refit"
+            f"too few rows to refit {fitter.count(beta)} coefficients: raise lam, or do not refit"
         )
     refit = _fit(fitter, fitter.constraints(fit.blocks, beta), 0.0, 0.0, "final refit")
     gap = max(fit.gap, refit.gap)

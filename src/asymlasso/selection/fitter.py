@@ -72,8 +72,8 @@ class Fitter:
             i = path.converged.argmin()
             lam = 0.0 if unpenalised else lambdas[i]
             raise ConvergenceError(
-                f"the fit did not converge ({name}, lambda = {lam:.6g}): its gap is {path.gap[i]:.2g}, above "
-                f"tol = {solver.tol:g}, with max_iter = {solver.max_iter}"
+                f"the fit did not converge ({name}, lambda = {lam:.6g}): its gap is "
+                f"{path.gap[i]:.2g}, above tol = {solver.tol:g}, with max_iter = {solver.max_iter}"
             )
         return path
 

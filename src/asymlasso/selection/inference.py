@@ -9,33 +9,15 @@ h_i estimates the loss's curvature E[psi'(e_i)].
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc, ndtri
+from scipy.special import fdtrc
 
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
+from asymlasso.selection.curvature import curvatures
 from asymlasso.selection.final import Fit
 from asymlasso.selection.fitter import Fitter, one_blas_thread
 from asymlasso.settings import Settings
 from asymlasso.solver.design import orthonormaliser
-
-
-def _window(r: np.ndarray, parameters: int) -> float:
-    """The half-width around 0 that holds Hall and Sheather's share of the residuals."""
-    n = len(r)
-    z = ndtri(np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
-    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    share = 2 * (1.96**2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3)
-    size = np.sort(np.abs(r))
-    width = size[min(int(share * n) + 2 * parameters, n - 1)]
-    return width if width > 1e-9 * size[-1] else size[size > 1e-9 * size[-1]][0]
-
-
-def _curvatures(r: np.ndarray, parameters: int, tau: float, q: float) -> np.ndarray:
-    if q >= 2:
-        return q * (q - 1) * np.where(r < 0, 1 - tau, tau) * np.abs(r) ** (q - 2)
-    # psi' is infinite at 0, so take its mean over a window.
-    width = _window(r, parameters)
-    return (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)
 
 
 @dataclass(frozen=True)
@@ -76,7 +58,7 @@ def sandwich(sample: Sample, fit: Fit, settings: Settings) -> Sandwich:
     D, spread_out, k = basis @ D, basis @ spread_out, len(basis)
     if k >= len(r) or k == 0 or not r.any():
         return Sandwich(np.full((len(beta) + 1, 1), np.nan if k >= len(r) else 0.0), len(r) - k)
-    h = _curvatures(r, k, tau, q)
+    h = curvatures(r, k, tau, q)
     h += 1e-6 * h.mean()
     influence = np.linalg.solve(D * (s * h) @ D.T, D)
     leverage = s * h * np.einsum("ki,ki->i", influence, D)

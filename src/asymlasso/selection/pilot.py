@@ -94,7 +94,7 @@ def _without_search(fitter: Fitter, out: np.ndarray | None, name: str) -> Estima
     if isinstance(pilot, tuple):
         if len(pilot) != len(sample.groups):
             raise InputError(
-                f"pilot has {len(pilot)} coefficients: should have {len(sample.groups)}, one per column"
+                f"pilot has {len(pilot)} entries: should have {len(sample.groups)}, one per column"
             )
         return fitter.scaling.from_user(np.array(pilot)), 0.0, 0.0, 0.0
     path, _ = fitter.fit(plain_weights(fitter), 0.0, out, f"pilot, {name}")

@@ -1,7 +1,17 @@
 """How to choose among scored candidates."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import chdtri, gammaln
+
+from asymlasso.loss import psi, rho
+from asymlasso.selection.curvature import curvatures
+
+
+class Model(NamedTuple):
+    residuals: np.ndarray
+    dimensions: np.ndarray  # the number of parameters in each selected group, or block of groups
 
 
 def paired_error(losses: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -10,9 +20,23 @@ def paired_error(losses: np.ndarray, other: np.ndarray, share: np.ndarray) -> np
     return np.sqrt((difference - (difference @ share)[..., None]) ** 2 @ share**2)
 
 
-def simplest(allowed: np.ndarray, size: np.ndarray, criterion: np.ndarray) -> int:
-    """The allowed candidate with the fewest parameters, and among those the best."""
-    return int(np.lexsort((criterion, size, ~allowed))[0])
+def tested_deviance(
+    models: list[Model], best: Model, share: np.ndarray, units: int, tau: float, q: float
+) -> np.ndarray:
+    """A score that a group lowers only if it passes a likelihood-ratio test.
+
+    For a null group of d columns, the gain in 2 sum(rho) / dispersion is chi-squared with d degrees
+    of freedom, where dispersion = E[psi^2] / E[psi'], here from the best model. Each group pays that
+    law's critical value at the level 0.3 / sqrt(n), shared among all `units` that could enter.
+    """
+    r, n, k = best.residuals, len(share), best.dimensions.sum()
+    if not np.isfinite(r).all():
+        return np.zeros(len(models))
+    noise = share**2 @ psi(r, tau, q) ** 2 * n / max(n - k - 1, 1)
+    dispersion = noise / (share @ curvatures(r, k, tau, q)) if noise > 0 else np.inf
+    level = 0.3 / np.sqrt(n) / units
+    deviances = np.array([2 * share @ rho(m.residuals, tau, q) for m in models]) / dispersion
+    return deviances + [chdtri(m.dimensions, level).sum() for m in models]
 
 
 def information(

@@ -60,7 +60,7 @@ class Trail:
 
 
 def far_enough(criterion: np.ndarray, size: np.ndarray, step: float, patience: int) -> bool:
-    """Whether the grid, whose lambdas fall by the factor `step`, has passed the criterion's minimum.
+    """Whether the grid, which falls by the factor `step`, has passed the criterion's minimum.
 
     A flat stretch proves nothing while groups are still to enter: one very strong group makes one.
     `size` is the share of the candidate columns that each fit uses.

@@ -7,17 +7,16 @@ import numpy as np
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.candidates import Candidates
+from asymlasso.selection.choice import choose
 from asymlasso.selection.fitter import Fitter, one_blas_thread
 from asymlasso.selection.folds import left_out
 from asymlasso.selection.pilot import Pilots, is_penalised
-from asymlasso.selection.rules import paired_error, simplest
 from asymlasso.selection.trail import CHUNK, far_enough
 from asymlasso.selection.weights import Weights
 from asymlasso.settings import Settings
 
 FUSIONS = (0.25, 1.0, 4.0)
 _STEP, _PATIENCE = 0.75, 5
-_CLEARLY = 1.0  # standard errors by which a larger model must beat the sparse one
 
 
 @dataclass(frozen=True)
@@ -83,60 +82,6 @@ def _search(candidates: Candidates, jobs: int) -> None:
         length += 2 * CHUNK
 
 
-class _Scores:
-    """All candidates as refits, or all as penalised fits, and the one that the rule picks."""
-
-    def __init__(self, paths: list[Candidates], refit: bool) -> None:
-        fitter, self.refit = paths[0].fitter, refit
-        self.losses = np.vstack([path.losses[refit] for path in paths])
-        self.criterion = np.concatenate([path.criterion(refit) for path in paths])
-        self.size = np.concatenate([path.size for path in paths])
-        outs = [trail.out for trail in paths[0].trails[1:] if fitter.share @ trail.out > 0]
-        folds = [fitter.mean(self.losses, out) for out in outs]
-        self.fold_loss = np.reshape(folds, (len(outs), len(self.size)))
-        self.best = int(self.criterion.argmin())
-        self.error, margin = np.full(len(self.size), np.nan), np.zeros(1)
-        if outs:
-            rule = fitter.settings.cv_rule
-            if rule == "paired":
-                self.error = margin = paired_error(
-                    self.losses, self.losses[self.best], fitter.share
-                )
-            else:
-                self.error = self.fold_loss.std(axis=0, ddof=1) / np.sqrt(len(outs))
-                margin = self.error[[self.best]] * (rule == "1se")
-        # Refits of one model differ by rounding, and so do fits that are perfect.
-        rounding = 1e-9 * self.criterion[self.best] + 1e-12 * self.criterion[0]
-        allowed = self.criterion <= self.criterion[self.best] + margin + rounding
-        self.chosen = simplest(allowed, self.size, self.criterion)
-
-
-def _beats(losses: np.ndarray, sparse: np.ndarray, fitter: Fitter) -> bool:
-    gain = fitter.mean(sparse) - fitter.mean(losses)
-    return bool(gain == np.inf or gain > _CLEARLY * paired_error(sparse, losses, fitter.share))
-
-
-def _choose(paths: list[Candidates], pilots: Pilots) -> tuple[_Scores, int, bool]:
-    """The scores used, the candidate, and whether it is kept rather than the pilot.
-
-    With refit="auto" the sparse refit is the fit unless shrinkage predicts clearly better, as it
-    does where signals are many and weak, or columns collinear.
-    """
-    fitter, settings = paths[0].fitter, paths[0].fitter.settings
-    first, *others = (_Scores(paths, refit) for refit in paths[0].losses)
-    if not others:
-        return first, first.chosen, True
-    shrunk, sparse = others[0], first.losses[first.chosen]
-    is_plain = settings.pilot == "group_lasso" and settings.penalty == "adaptive"
-    if is_plain and not settings.l1_ratio and settings.fusion == "auto":
-        better = fitter.mean(pilots.held_out) < shrunk.criterion[shrunk.best]
-        if better and _beats(pilots.held_out, sparse, fitter):
-            return shrunk, shrunk.best, False
-    if _beats(shrunk.losses[shrunk.best], sparse, fitter):
-        return shrunk, shrunk.best, True
-    return first, first.chosen, True
-
-
 @one_blas_thread
 def select_lambda(
     sample: Sample,
@@ -157,7 +102,7 @@ def select_lambda(
     for path in paths:
         _search(path, jobs)
     with np.errstate(invalid="ignore"):  # infinite losses have no standard error
-        scores, i, adaptive = _choose(paths, pilots)
+        scores, i, adaptive = choose(paths, pilots.held_out)
     lambdas = np.concatenate([path.trails[0].lambdas for path in paths])
     fusions = np.concatenate([np.full(len(path.size), path.fusion) for path in paths])
     return Tuning(

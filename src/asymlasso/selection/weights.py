@@ -74,7 +74,7 @@ def ridge_weights(fitter: Fitter, out: np.ndarray) -> solver.Weights:
 def compute_weights(
     sample: Sample, folds: np.ndarray | None, pilots: "Pilots", settings: Settings
 ) -> Weights:
-    """w_j = ||pilot_j||^-gamma and v_j = ||pilot_j - pilot_(j-1)||^-gamma, infinite at a norm of 0."""
+    """w_j = ||pilot_j||^-gamma and v_j = ||pilot_j - pilot_(j-1)||^-gamma; 0 gives infinity."""
     fitter = Fitter(sample, settings)
     betas, size = fitter.scaling.from_user(pilots.coef), fitter.scaling.size
     tables = np.array([fitter.padded(beta) for beta in betas])

@@ -23,8 +23,9 @@ def descend(
     gram: Gram,
     bases: Bases,
     accuracy: Accuracy,
-) -> bool:
-    """Improve the point on the working set. False if the problem is too ill-conditioned."""
+) -> tuple[bool, int]:
+    """Improve the point on the working set. Returns whether that worked, as it does unless the
+    problem is ill-conditioned, and the number of steps."""
     X, tau, q, b, r, u = data.X, data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = np.empty(len(r)), np.empty(len(r)), np.empty(len(r)), b.copy()
     budget = 200 + 2 * len(work.columns)  # sweeps that cost about as much as the other algorithm
@@ -68,8 +69,8 @@ def descend(
                 r[i] = (r[i] + old_r[i]) / 2
         gap = relative_gap(objective, lower, data.floor)
         if gap <= accuracy.aim or last_gap / 1.2 < gap <= accuracy.tol:
-            return True
+            return True, step + 1
         if budget <= 0:
             break
         shrinkage, care = lam * penalty_value(penalty, b), care / 2
-    return False
+    return False, step + 1

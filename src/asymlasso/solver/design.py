@@ -113,6 +113,8 @@ class Design:
             basis[:] = self._basis @ matrix[1 : 1 + shifts]
             self._along = rest @ basis.T
             blas.dgemm(-1.0, basis.T, self._along.T, 1.0, rest.T, overwrite_c=True)
+            left = np.einsum("ki,ki->k", rest, rest)
+            squares[shifts:] = np.maximum(left, 1e-20 * squares[shifts:])
         free = rank + self.intercept
         self._matrix = matrix = matrix[1 + shifts - free :]
         matrix[: self.intercept] = factor / self._norm
@@ -122,8 +124,8 @@ class Design:
         self.data = Data(matrix[:-1], matrix[-1], tau, q, free, squares, floor)
 
     def compress(self) -> np.ndarray | None:
-        """Least squares depends on the data through their products alone: swap the rows for the
-        few of a Cholesky factor. Returns the products if that could be done accurately."""
+        """Least squares depends on the data through their products alone: swap the rows for
+        the few of a Cholesky factor. Returns the products, or None if that would be inaccurate."""
         products = self._matrix @ self._matrix.T
         if (factor := _cholesky(products)) is None:
             return None

@@ -92,10 +92,14 @@ def _spread(r: np.ndarray, q: float) -> float:
     """A typical residual; for q < 2, one that a few huge residuals do not decide."""
     if q >= 2:
         return max((2 * loss(r, 0.5, q) / len(r)) ** (1 / q), 1e-8)
-    total = 0.0
-    for i in range(len(r)):
-        total += min(abs(r[i]), 10.0)
-    return max(total / len(r), 1e-2)
+    spread, cap = np.inf, np.inf
+    while True:  # the mean, with residuals capped at 4 times that mean
+        total = 0.0
+        for i in range(len(r)):
+            total += min(abs(r[i]), cap)
+        if not 1e-2 < total / len(r) < 0.7 * spread:
+            return max(total / len(r), 1e-2)
+        spread, cap = total / len(r), 4 * total / len(r)
 
 
 @entry
@@ -110,8 +114,9 @@ def follow(
     accuracy: Accuracy,
     coef: np.ndarray,
     gaps: np.ndarray,
+    steps: np.ndarray,
 ) -> None:
-    """Solve for each lambda in turn, from the last solution. Fills `coef` and `gaps`."""
+    """Solve for each lambda in turn, from the last solution. Fills `coef`, `gaps` and `steps`."""
     every = np.empty(len(point.b), np.int64)
     for k in range(len(every)):
         every[k] = k
@@ -138,11 +143,15 @@ def follow(
         predicted, spread = point.r.copy(), _spread(point.r, data.q)
         while True:
             fast = smooth and not history.hard[0] and len(work.columns) <= len(gram.columns)
-            if fast and not descend(data, penalty, lam, point, work, gram, bases, accuracy):
-                fast, history.hard[0] = False, True
+            if fast:
+                fast, count = descend(data, penalty, lam, point, work, gram, bases, accuracy)
+                history.hard[0] = not fast
+                steps[i] += count
             if not fast:
                 distance = min(max(history.miss[0] * stride, 1e-3), 1.0)
-                augment(data, penalty, lam, point, work, gram, accuracy, spread, distance)
+                steps[i] += augment(
+                    data, penalty, lam, point, work, gram, accuracy, spread, distance
+                )
             correlate(point.g, data.X, every[:-1], point.u)
             objective, lower = bounds(data, penalty, lam, point, every)
             gaps[i] = relative_gap(objective, lower, data.floor)

@@ -88,18 +88,22 @@ def _search_line(
     start: float,
     s: np.ndarray,
 ) -> None:
-    """Take the whole step, or stop on the way where the slope, at first `start`, is nearly 0."""
-    t, low, high, low_slope, high_slope = 1.0, 0.0, 1.0, start, 0.0
+    """Take the whole step if it flattens the slope, at first `start`; else go to where that is 0."""
+    t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, start, 0.0
     for trial in range(50):
         slope = _evaluate(data, penalty, live, now, at, step, t, s)
-        if trial == 49 or (slope <= -0.01 * start and (trial == 0 or slope >= 0.2 * start)):
+        if trial == 49 or (slope <= -0.01 * start and slope >= (0.2 if trial else 0.9) * start):
             break
         if slope < 0:
             low, low_slope = t, slope
         else:
             high, high_slope = t, slope
         share = low_slope / (low_slope - high_slope)
-        t = low + (high - low) * (min(share, 0.9) if share > 0.2 else 0.2)
+        t = (
+            low + (high - low) * (min(share, 0.9) if share > 0.2 else 0.2)
+            if high < np.inf
+            else 5 * t
+        )
     add(at.b, t, step.b)
     add(at.r, t, step.r)
     for e in live.edges:
@@ -220,9 +224,9 @@ def augment(
     accuracy: Accuracy,
     spread: float,
     distance: float,
-) -> None:
+) -> int:
     """Improve the point on the working set. Its residuals are of size `spread`, and expected to
-    change by the share `distance` of that."""
+    change by the share `distance` of that. Returns the number of Newton steps."""
     live, q = live_terms(data, penalty, work), data.q
     u, mu = point.u.copy(), np.zeros(len(point.mu))
     project(mu, point.mu, penalty, live, lam)
@@ -253,5 +257,8 @@ def augment(
                 assign(kept, new)
         assign(u, at.u)
         assign(mu, at.mu)
-        if steps < _STEPS_A_ROUND:
+        if steps == _STEPS_A_ROUND:  # too sharp for where we are, or for the arithmetic
+            sharpness /= _GROWTH**2
+        else:
             sharpness = min(sharpness * _GROWTH, _SHARPEST)
+    return accuracy.max_iter - budget

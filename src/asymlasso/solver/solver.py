@@ -55,6 +55,7 @@ class Path:
     intercept: np.ndarray
     gap: np.ndarray
     converged: np.ndarray
+    iterations: np.ndarray  # Newton steps
 
 
 class Solver:
@@ -99,12 +100,13 @@ class Solver:
             b, np.zeros(n), np.zeros(n), g, np.zeros(len(self._penalty.plus)), score
         )
 
-    def _follow(self, lambdas: np.ndarray, aim: float) -> tuple[np.ndarray, np.ndarray]:
+    def _follow(self, lambdas: np.ndarray, aim: float) -> tuple[np.ndarray, ...]:
+        steps = np.zeros(len(lambdas), np.int64)
         b, gaps = np.empty((len(lambdas), len(self._point.b))), np.empty(len(lambdas))
         accuracy = Accuracy(aim, self.tol, self.max_iter)
         state = self._point, self._history, self._gram, self._bases
-        follow(self._data, self._penalty, lambdas, *state, accuracy, b, gaps)
-        return b, gaps
+        follow(self._data, self._penalty, lambdas, *state, accuracy, b, gaps, steps)
+        return b, gaps, steps
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
         return bounds(self._data, self._penalty, lam, point, np.arange(len(point.b)))
@@ -137,7 +139,7 @@ class Solver:
         low, null = 0.0, copy.deepcopy((self._point, self._history))
         while low < 0.98 * high and high > 1e-9 * self.lambda_bound:
             lam = (low * high) ** 0.5 or high / 2
-            b, _ = self._follow(np.array([lam * self._unit]), self._aim)
+            b, *_ = self._follow(np.array([lam * self._unit]), self._aim)
             if b[0, self._data.free :].any():
                 low = lam
             else:
@@ -147,8 +149,8 @@ class Solver:
 
     def solve(self, lambdas: np.ndarray) -> Path:
         self.lambda_bound  # noqa: B018  (every path starts from the null model)
-        b, gaps = self._follow(np.minimum(lambdas * self._unit, _HUGE), self._aim)
-        return Path(lambdas, *self._design.restore(b), gaps, gaps <= self.tol)
+        b, gaps, steps = self._follow(np.minimum(lambdas * self._unit, _HUGE), self._aim)
+        return Path(lambdas, *self._design.restore(b), gaps, gaps <= self.tol, steps)
 
     def dual(self) -> np.ndarray:
         """The last solution's dual point: an entry for each row, then one for each of `Edges`."""
