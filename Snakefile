@@ -11,6 +11,7 @@ configfile: Path(workflow.basedir, "config.yaml")
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/stages.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/targets.smk"
 
 

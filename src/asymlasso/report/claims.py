@@ -1,0 +1,186 @@
+"""Rule claims: what the two papers claim, beside what the studies measured.
+
+To add a claim, add an entry to CLAIMS. Verdicts follow from its bounds, and are never written.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from asymlasso.data.simulate import LAWS
+from asymlasso.report.estimates import Estimate, minus
+from asymlasso.report.measures import KEYS, defined, read_study, summarise, with_references
+from asymlasso.report.page import render
+from asymlasso.report.setting import describe_study
+from asymlasso.report.tables import Table
+from asymlasso.report.words import is_papers, label
+
+ENOUGH = 200  # replications
+HELD, FAILED, UNDECIDED = "held", "did not hold", "undecided"
+
+
+@dataclass(frozen=True)
+class Claim:
+    title: str
+    statement: str
+    fits: str  # those that test it, as a pandas query
+    measure: str
+    lowest: float = -math.inf
+    highest: float = math.inf
+
+    @property
+    def rule(self) -> str:
+        if math.isinf(self.highest):
+            bounds = f"at least {self.lowest:g}"
+        elif math.isinf(self.lowest):
+            bounds = f"at most {self.highest:g}"
+        else:
+            bounds = f"from {self.lowest:g} to {self.highest:g}"
+        return f"{label(self.measure)} {minus(bounds)}"
+
+    def verdict(self, estimate: Estimate) -> str:
+        if self.lowest <= estimate.lower and estimate.upper <= self.highest:
+            return HELD
+        return (
+            FAILED if estimate.upper < self.lowest or estimate.lower > self.highest else UNDECIDED
+        )
+
+
+def _oracle_properties(fits: str) -> list[Claim]:
+    """Both papers prove these, for p fixed and for p = O(n^c) with c < 1."""
+    fits += " and kind == 'theory' and moments_hold and growth < 1"
+    last, normal = f"{fits} and largest", "The true groups' estimates tend to a normal law"
+    sparse = "The selected groups are the true groups with a probability that tends to 1"
+    return [
+        Claim("Sparsity, p fixed", f"{sparse}.", f"{last} and growth == 0", "exact", 0.9),
+        Claim(
+            "Sparsity, p growing", f"{sparse} as p grows.", f"{last} and growth > 0", "exact", 0.9
+        ),
+        Claim(
+            "Rate",
+            "The error is of order √(p / n). Measured is the slope of the log of the root mean "
+            "squared error on log n, over all n, less that of √(p / n).",
+            *(fits, "slope_excess", -math.inf, 0.1),
+        ),
+        Claim("Limit law, mean", f"{normal} centred on the truth.", last, "bias", -0.25, 0.25),
+        Claim("Limit law, variance", f"{normal} of known variance.", last, "variance", 0.8, 1.25),
+        Claim("Limit law, tails", f"{normal}, tails included.", last, "inside", 0.92, 0.98),
+        Claim(
+            "Oracle accuracy",
+            "In the limit, nothing is lost by not knowing the true model.",
+            *(last, "oracle_ratio", -math.inf, 1.2),
+        ),
+    ]
+
+
+_FIRST, _SECOND = "not fused and q > 1", "fused and q == 1"
+_SKEWED = f"{_FIRST} and kind == 'comparison' and largest and skewed"
+CLAIMS = {
+    "Alcaraz and Ciuperca (2022): expectile and Lq loss": [
+        *_oracle_properties(_FIRST),
+        Claim(
+            "Sparsity, p of the order of n",
+            "The results remain valid when p is of the same order as n.",
+            *(
+                f"{_FIRST} and moments_hold and growth == 1 and columns < n and largest",
+                "exact",
+                0.9,
+            ),
+        ),
+        Claim(
+            "Selection against the quantile loss",
+            "Under asymmetric errors, these losses select about as well as the quantile loss.",
+            *(_SKEWED, "exact_gain", -0.1),
+        ),
+        Claim(
+            "Accuracy against the quantile loss",
+            "Under asymmetric errors, they are about as accurate as the quantile loss. Measured is "
+            "the geometric mean of the paired ratios.",
+            *(_SKEWED, "quantile_ratio", -math.inf, 1.1),
+        ),
+        Claim(
+            "Outliers",
+            "For data with outliers, a q between 1 and 2 is preferable to the expectile. Measured "
+            "is the geometric mean of the paired ratios.",
+            *(f"{_FIRST} and q < 2 and largest and heavy", "expectile_ratio", -math.inf, 1),
+        ),
+    ],
+    "Ciuperca (2016): the fused quantile estimator": [
+        *_oracle_properties(_SECOND),
+        Claim(
+            "Ties",
+            "The fused penalty makes the differences between neighbouring groups sparse: groups "
+            "that are truly equal come out equal.",
+            *(f"{_SECOND} and kind == 'theory' and largest", "blocks_exact", 0.9),
+        ),
+        Claim(
+            "Same variance as without fusion",
+            "The limit variance is that of the adaptive group LASSO without fusion. A ratio below "
+            "the range contradicts this in the fused estimator's favour.",
+            *(f"{_SECOND} and largest", "unfused_ratio", 0.8, 1.25),
+        ),
+    ],
+}
+
+
+def overall(verdicts: Sequence[str]) -> str:
+    """A claim's verdict, from those of its cells."""
+    counts = Counter(verdicts)
+    if len(counts) < 2:
+        return next(iter(counts), "not tested")
+    return "held in part" if counts[HELD] else FAILED if counts[FAILED] else UNDECIDED
+
+
+def _theirs(study: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The methods that are the papers' estimator, and the oracles."""
+    return [m for m in study["methods"] if m["model"] == "oracle" or is_papers(m["settings"])]
+
+
+def _papers_fits(paths: Sequence[Path], study: Mapping[str, Any]) -> pd.DataFrame:
+    """The fits of the papers' estimator, with the columns that the claims ask about."""
+    fits, _ = read_study(paths, study)
+    fits = with_references(fits[fits["name"].isin([each["name"] for each in _theirs(study)])])
+    laws = [LAWS[name] for name in fits["errors"]]
+    return fits.assign(
+        study=study["name"],
+        kind=study["kind"],
+        largest=fits["n"] == fits["n"].max(),
+        skewed=[not law.symmetric for law in laws],
+        heavy=[math.isfinite(law.moments) for law in laws],
+    )[fits["model"] == "selected"]
+
+
+def _test(claim: Claim, studies: Sequence[pd.DataFrame]) -> dict[str, Any]:
+    keys = [key for key in ("study", *KEYS) if key != "n" or claim.measure != "slope_excess"]
+    tables = (summarise(fits.query(claim.fits), keys, [claim.measure]) for fits in studies)
+    rows = defined(pd.concat(tables, ignore_index=True), claim.measure)
+    verdicts = list(map(claim.verdict, rows[claim.measure]))
+    table = Table("", "", rows.assign(verdict=verdicts), keys).printed() if verdicts else None
+    counts = [verdicts.count(each) for each in (HELD, FAILED, UNDECIDED)]
+    return {"claim": claim, "verdict": overall(verdicts), "counts": counts, "table": table}
+
+
+def run(
+    inputs: list[Path], outputs: list[Path], studies: list[Mapping[str, Any]], seed: int
+) -> None:
+    """`inputs` are the two tables of each study."""
+    every = [_papers_fits(inputs[2 * k : 2 * k + 2], study) for k, study in enumerate(studies)]
+    used = [
+        ({**study, "methods": _theirs(study)}, fits)
+        for study, fits in zip(studies, every, strict=True)
+        if len(fits)
+    ]
+    render(
+        "claims.md.j2",
+        outputs[0],
+        papers={paper: [_test(claim, every) for claim in own] for paper, own in CLAIMS.items()},
+        studies={study["name"]: list(describe_study(study, fits)) for study, fits in used},
+        replications=min((fits["replication"].nunique() for _, fits in used), default=0),
+        enough=ENOUGH,
+        seed=seed,
+    )
