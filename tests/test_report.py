@@ -77,7 +77,7 @@ def test_names_stay_text(hostile):
 def test_the_page_holds_every_figure_and_needs_no_other_file(hostile):
     tags = Page(hostile.with_suffix(".html")).tags
     sources = [attrs["src"] for _, attrs in tags if "src" in attrs]
-    figures = {"selected", "profiles", "loss", "levels", "coefficients", "taus"}
+    figures = {"selected", "profile_1", "loss", "levels", "coefficients", "taus"}
     assert {path.stem for path in hostile.glob("h/*.pdf")} == figures
     assert len(sources) == len(figures)
     assert all(source.startswith("data:image/png") for source in sources)
@@ -104,7 +104,7 @@ def test_losses_and_their_standard_errors(hostile):
 
 def test_blocks_are_named_by_their_ends(hostile):
     blocks = pd.read_csv(hostile / "h/blocks.csv").blocks
-    assert all(each.startswith("'=1+1 – $x_%, ") for each in blocks)
+    assert all(each.startswith("'=1+1–$x_%, ") for each in blocks)
 
 
 def test_another_process_writes_the_same_bytes(hostile, tmp_path):

@@ -1,5 +1,5 @@
 # What people read: a folder of tables and figures for each study and data set, and two pages.
-from asymlasso.stages.report_plan import CLAIMS, PAGE, SECTIONS, add_report
+from asymlasso.stages.report_plan import CLAIMS, PAGE, add_report
 
 add_report(plan)
 
@@ -9,15 +9,15 @@ report: "../report/workflow.rst"
 
 rule report_section:
     input:
-        needs(SECTIONS + "/{section}.json"),
+        needs("results/report/{section}.json"),
     output:
         report(
-            directory(SECTIONS + "/{section}"),
+            directory("results/report/{section}"),
             patterns=["{exhibit}.png", "{exhibit}.csv"],
             caption="../report/exhibit.rst",
             category="{section}",
         ),
-        record=SECTIONS + "/{section}.json",
+        record="results/report/{section}.json",
     log:
         "results/logs/{section}/report.log",
     wildcard_constraints:

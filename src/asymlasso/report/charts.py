@@ -155,7 +155,12 @@ def _scale(axis: Axis, scale: str, guide: float | None) -> None:
         (ax.axvline if name == "x" else ax.axhline)(guide, **GUIDE)
     axis.grid(True)
     if scale == "share":
-        ax.set(**{f"{name}lim": (-0.06, 1.06), f"{name}ticks": [0, 0.5, 1]})
+        ax.set(
+            **{
+                f"{name}lim": (-0.06, 1.06),
+                f"{name}ticks": [0, 0.5, 1] if name == "x" else np.arange(5) / 4,
+            }
+        )
     elif scale == "log":
         axis.set_minor_locator(NullLocator())
     else:
@@ -215,10 +220,10 @@ def curves(
     hue: str,
     scale: str = "linear",
     guide: float | None = None,
-    share_y: bool = True,
+    **panels: Any,
 ) -> Grid:
     """The measure against a numeric key, which is on a log scale if it is n or a positive gamma."""
-    grid = Grid(table.sort_values(x, kind="stable"), keys, [x], hue, share_y=share_y)
+    grid = Grid(table.sort_values(x, kind="stable"), keys, [x], hue, **panels)
     ticks = np.unique(table[x]).astype(float)
     log = x in ("n", "gamma") and ticks[0] > 0
     reach = 0.08 * (np.ptp(np.log(ticks) if log else ticks) or 0.1)

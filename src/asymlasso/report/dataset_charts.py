@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from asymlasso.plots import COLOURS
-from asymlasso.report.charts import GUIDE, Chart, Grid, axis_label, curves, dots
+from asymlasso.report.charts import GUIDE, Chart, Grid, curves, dots
 from asymlasso.report.estimates import Estimate, Z
-from asymlasso.report.measures import defined
 from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.words import label, show
 from asymlasso.text import figure_text
 
-MOST_GROUPS, MOST_TERMS, MOST_PANELS, MOST_VARIABLES = 48, 24, 12, 4
+MOST_GROUPS, MOST_TERMS, MOST_PANELS, MOST_VARIABLES = 48, 16, 12, 4
+_BLUE, _ORANGE = COLOURS[0], COLOURS[4]
 
 
 def _clearest(table: pd.DataFrame, by: str, most: int) -> tuple[pd.DataFrame, str]:
@@ -41,7 +42,7 @@ def selected(scores: Scores) -> Iterator[Chart]:
     grid = Grid(table, ["method"], [], None, 0.9 + 0.14 * len(names), most_across=across)
     for ax, part in grid:
         blocks = part[part["selected"]].groupby(["cell", "block"])["line"].agg(["min", "size"])
-        colours = np.where(blocks["size"] > 1, COLOURS[4], COLOURS[0])
+        colours = np.where(blocks["size"] > 1, _ORANGE, _BLUE)
         at = blocks.index.get_level_values("cell")
         ax.bar(at, blocks["size"] - 0.25, 0.7, blocks["min"] - 0.375, color=colours, linewidth=0)
         ax.grid(True)
@@ -67,55 +68,50 @@ def profiles(scores: Scores) -> Iterator[Chart]:
         place=table.groupby([*KEYS, "group"], observed=True).cumcount(),
         chain=np.r_[0, np.cumsum(~scores.linked)][group],
     )[chained[group]]
-    if table.empty:
-        return
-    count, table = table["place"].max() + 1, table[table["place"] < MOST_VARIABLES]
     variables = scores.entry["reshape"]["variables"] if scores.entry["reshape"] else []
-    variables = [
-        *variables,
-        *(f"column {k + 1} of the group" for k in range(len(variables), count)),
-    ]
     x, names = pd.factorize(table["group"])
-    table = table.assign(x=x, variable=pd.Categorical.from_codes(table["place"], variables))
-    grid = Grid(table, ["method", "variable", "q", "tau"], [], "tau", 1.9, share_y=False)
-    for ax, part in grid:
-        ax.axhline(0, color="0.35", linewidth=0.5)
-        for rows, colour, marker, _ in grid.series(part):
-            for _, run in rows.groupby("chain"):
+    ticks = range(0, len(names), math.ceil(len(names) / 8) or 1)
+    for place, own in islice(table.assign(x=x).groupby("place"), MOST_VARIABLES):
+        grid = Grid(own, ["method", "tau", "q"], [], None, 1.15)
+        for ax, part in grid:
+            ax.axhline(0, **GUIDE)
+            for _, run in part.groupby("chain"):
                 at = np.add.outer(run["x"].to_numpy(), [-0.5, 0.5]).ravel()
                 value, se = run[["estimate", "se"]].fillna(0).to_numpy().repeat(2, axis=0).T
-                ax.fill_between(at, value - Z * se, value + Z * se, color=colour, alpha=0.13, lw=0)
-                ax.plot(at, value, color=colour, linewidth=1)
-            middles = rows[rows["selected"]].groupby("block")[["x", "estimate"]].mean()
-            ax.plot(*middles.to_numpy().T, marker, color=colour, markersize=2.5)
-        ticks = range(0, len(names), math.ceil(len(names) / 8))
-        ax.set_xticks(ticks, [figure_text(names[k], 20) for k in ticks], rotation=90)
-        if (same := [a for a, p in grid if p["place"].iloc[0] == part["place"].iloc[0]])[0] != ax:
-            ax.sharey(same[0])
-    caption = (
-        "The fused fit's coefficients along the groups. A flat stretch is a block of tied groups, "
-        "marked at its middle. Bands are pointwise 95% intervals that take the blocks as right."
+                ax.fill_between(at, value - Z * se, value + Z * se, color=_BLUE, alpha=0.2, lw=0)
+                ax.plot(at, value, color=_BLUE, linewidth=1.1)
+            ax.set_xticks(ticks, [figure_text(names[k], 20) for k in ticks], rotation=90)
+        variable = variables[place] if place < len(variables) else f"column {place + 1}"
+        caption = (
+            f"The fused fit's coefficient of {variable} in each group. A flat stretch is a block "
+            "of tied groups. Bands are pointwise 95% intervals that take the blocks as right."
+        )
+        yield grid.chart(
+            f"profile_{place + 1}", caption, "", f"coefficient of {figure_text(variable)}"
+        )
+
+
+def _side_by_side(table: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+    """A `panel` for each of these columns, with its entries as the `estimate`."""
+    long = table.melt(KEYS, list(columns), "panel", "estimate")
+    return long.assign(
+        panel=pd.Categorical(long["panel"], columns).rename_categories(label),
+        estimate=[e if isinstance(e, Estimate) else Estimate(e) for e in long["estimate"]],
     )
-    if count > MOST_VARIABLES:
-        caption += f" The first {MOST_VARIABLES} of a group's {count} columns."
-    yield grid.chart("profiles", caption, "", "coefficient")
 
 
-def losses(table: pd.DataFrame, rows: str, batches: str) -> Iterator[Chart]:
-    """Against the simplest reference that there is."""
-    measure = table.columns[-1]
-    if len(table := defined(table, measure)):
-        guide = 1 if measure.endswith("ratio") else None
-        grid = dots(table, KEYS, measure, ["tau", "q"], "method", guide=guide)
-        caption = f"Loss on the {rows}; less is better. Bars are 95% intervals from {batches}."
-        yield grid.chart("loss", caption, axis_label(measure), "")
+def losses(table: pd.DataFrame, caption: str) -> Iterator[Chart]:
+    """Against each reference fit. Losses at different (tau, q) cannot be compared as they are."""
+    ratios = table.columns[table.columns.str.endswith("_ratio")]
+    rows = _side_by_side(table, ratios)
+    if len(rows := rows.loc[[each.value > 0 for each in rows["estimate"]]]):
+        grid = dots(rows, [*KEYS, "panel"], "estimate", ["tau", "q"], "method", "log", guide=1)
+        yield grid.chart("loss", caption, "ratio of losses (log scale)", "")
 
 
 def levels(table: pd.DataFrame) -> Chart:
-    long = table.melt(KEYS, var_name="rows", value_name="attained")
-    long["attained"] = long["attained"].map(Estimate)
-    long["rows"] = pd.Categorical(long["rows"], long["rows"].unique()).rename_categories(label)
-    grid = curves(long, [*KEYS, "rows"], "attained", "tau", "q", "share")
+    rows = _side_by_side(table, table.columns.drop(KEYS))
+    grid = curves(rows, [*KEYS, "panel"], "estimate", "tau", "q", "share", height=2.3)
     for ax in grid.axes:
         ax.axline((0.5, 0.5), slope=1, **GUIDE)
         ax.set_xlim(0, 1)
@@ -123,6 +119,7 @@ def levels(table: pd.DataFrame) -> Chart:
         "The quantile level that a fit attains: the share of responses below it. A quantile fit "
         "(q = 1) aims at the dashed diagonal; for q > 1 the level need not be τ."
     )
+    caption += " Bars are 95% intervals." if "test_level" in table else ""
     return grid.chart("levels", caption, "τ", "attained level")
 
 
@@ -149,6 +146,8 @@ def coefficients(scores: Scores) -> Iterator[Chart]:
     )
     if own["tau"].nunique() > 1:
         table, note = _clearest(own, "term", MOST_PANELS)
-        grid = curves(_with_intervals(table), keys, "coefficient", "tau", "q", "linear", 0, False)
+        grid = curves(
+            _with_intervals(table), keys, "coefficient", "tau", "q", guide=0, share_y=False
+        )
         caption = f"Coefficients against τ, with 95% intervals.{unselected}{note}"
         yield grid.chart("taus", caption, "τ", "coefficient, in the units of the data")

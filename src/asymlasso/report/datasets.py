@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +16,21 @@ from asymlasso.report.estimates import Estimate, ratio
 from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.section import Exhibit, certificate, write_section
 from asymlasso.report.tables import Table
-from asymlasso.report.words import counted, describe_methods, listing, span
+from asymlasso.report.words import counted, describe_methods, show, span
 from asymlasso.text import plain_text
 
-_MOST_NAMED = 12  # groups or runs of groups, in one sentence or cell
+_BATCHES = "from batches of consecutive rows, which allows for serial dependence"
 
 
-def _names(names: list[str]) -> list[str]:
-    more = len(names) - _MOST_NAMED
-    return names[:_MOST_NAMED] + ([f"{more:,} more"] if more > 0 else [])
-
-
-def _runs(groups: pd.DataFrame, by: str, shortest: float) -> list[str]:
-    """The selected groups. Neighbours that agree in column `by` are named by their two ends."""
-    names = []
-    for _, run in groupby(groups.itertuples(), lambda group: getattr(group, by)):
-        labels = [plain_text(group.group) for group in run if group.selected]
-        names += [f"{labels[0]} – {labels[-1]}"] if len(labels) >= shortest else labels
-    return _names(names)
+def _names(scores: Scores, groups: pd.DataFrame, tied: bool = False) -> str:
+    """The selected groups. A run of tied groups, or of consecutive times, is named by its ends."""
+    reshape, names = scores.entry["reshape"], []
+    prefix = f"{reshape['label']} " if reshape else ""  # said once, as in "hour 1, 7–9"
+    for _, run in groupby(groups.itertuples(), attrgetter("block" if tied else "selected")):
+        labels = [group.group.removeprefix(prefix) for group in run if group.selected]
+        is_run = len(labels) > 1 and (tied or reshape)
+        names += [f"{labels[0]}–{labels[-1]}"] if is_run else labels
+    return prefix + ", ".join(names) if names else "none"
 
 
 def _setting(scores: Scores) -> Iterator[Exhibit]:
@@ -50,36 +48,37 @@ def _setting(scores: Scores) -> Iterator[Exhibit]:
 
 
 def _selection(scores: Scores) -> Iterator[Exhibit]:
-    groups, in_order = scores.groups, scores.entry["reshape"] is not None
+    groups = scores.groups
     for method, own in groups.groupby("method", observed=True):
         sizes = own.groupby(["tau", "q"])["selected"].sum()
         share = own.groupby("group", sort=False)["selected"].mean()
         between = " to ".join(dict.fromkeys(map(str, (sizes.min(), sizes.max()))))
         text = f"“{method}” selects {between} of the {counted(len(share), 'group')}."
-        for name, which in (("every", share == 1), ("no", share == 0)):
+        for name, which in (
+            ("Always selected", share == 1),
+            ("Usually selected", (share > 0.5) & (share < 1)),
+            ("Never selected", share == 0),
+        ):
             if len(sizes) > 1 and which.any():
-                names = _runs(
-                    which.rename("selected").reset_index(), "selected", 3 if in_order else math.inf
-                )
-                text += f" Selected at {name} (τ, q): {listing(names)}."
+                names = _names(scores, which.rename("selected").reset_index())
+                text += f" {name}: {plain_text(names, 200)}."
         yield text
     yield from charts.selected(scores)
 
     fits = scores.fits[scores.fits["model"] == "selected"].set_index(KEYS).sort_index()
     each = groups.groupby(KEYS, observed=True)
-    shortest = 3 if in_order else math.inf
-    names = [", ".join(_runs(own, "selected", shortest)) or "none" for _, own in each]
     yield Table(
         "selected",
-        "The selected groups, the chosen λ, and whether the fit is an unpenalised refit."
-        + (" A dash takes in the groups between." if in_order else ""),
-        fits[["size", "lam", "refit"]].assign(groups=names).reset_index(),
+        "The selected groups, the chosen λ, and whether the fit is an unpenalised refit.",
+        fits[["size", "lam", "refit"]]
+        .assign(groups=[_names(scores, own) for _, own in each])
+        .reset_index(),
         KEYS,
     )
     if fits["fused"].any():
         blocks = fits.assign(
             number_of_blocks=[own["block"][own["selected"]].nunique() for _, own in each],
-            blocks=[", ".join(_runs(own, "block", 2)) or "none" for _, own in each],
+            blocks=[_names(scores, own, tied=True) for _, own in each],
         )[fits["fused"]]
         yield from charts.profiles(scores)
         yield Table(
@@ -91,32 +90,37 @@ def _selection(scores: Scores) -> Iterator[Exhibit]:
         )
 
 
-def losses(scores: Scores, test: bool) -> pd.DataFrame:
-    """Each fit's mean loss, also over that of each reference fit.
+def _batch_sums(rows: pd.DataFrame, values: Any) -> np.ndarray:
+    """Weighted sums over about √n batches. They are nearly independent even if the rows are not."""
+    batch = np.arange(len(rows)) * math.isqrt(len(rows)) // len(rows)
+    return np.bincount(batch, rows["sample_weight"] * values)
 
-    Rows may depend on those before them, so standard errors come from about √n batches of rows.
-    """
-    totals = {}
-    rows = scores.predictions[scores.predictions["test"] == test]
-    for (tau, q, method), own in rows.groupby(KEYS, observed=True):
-        weight = own["sample_weight"].to_numpy()
-        loss = weight * rho((own["y"] - own["fitted"]).to_numpy(), tau, q)
-        batch = np.arange(len(own)) * math.isqrt(len(own)) // len(own)
-        totals[tau, q, method] = np.bincount(batch, loss), np.bincount(batch, weight)
-    table = pd.DataFrame(list(totals), columns=KEYS).astype({"method": rows["method"].dtype})
-    table["test_loss" if test else "training_loss"] = [ratio(*each) for each in totals.values()]
+
+def _losses(scores: Scores, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Each fit's mean loss on these rows, also over that of each reference fit."""
+    sums = {
+        (tau, q, method): (
+            _batch_sums(own, rho((own["y"] - own["fitted"]).to_numpy(), tau, q)),
+            _batch_sums(own, 1),
+        )
+        for (tau, q, method), own in rows.groupby(KEYS, observed=True)
+    }
+    table = pd.DataFrame(list(sums), columns=KEYS).astype({"method": rows["method"].dtype})
+    table[name] = [ratio(*each) for each in sums.values()]
     for model in ("full", "empty"):
         for reference in scores.fits["method"][scores.fits["model"] == model].head(1):
             table[f"{model}_ratio"] = [
-                Estimate() if method == reference else ratio(loss, totals[tau, q, reference][0])
-                for (tau, q, method), (loss, _) in totals.items()
+                Estimate() if method == reference else ratio(loss, sums[tau, q, reference][0])
+                for (tau, q, method), (loss, _) in sums.items()
             ]
     return table
 
 
 def _prediction(scores: Scores) -> Iterator[Exhibit]:
     test = bool(scores.predictions["test"].any())
-    table, rows = losses(scores, test), "test rows" if test else "training rows"
+    part = "test" if test else "training"
+    rows = scores.predictions[scores.predictions["test"] == test]
+    table = _losses(scores, rows, f"{part}_loss")
     if not test:
         yield (
             "There are no test rows, so these losses are on the rows that were fitted, and favour "
@@ -126,30 +130,39 @@ def _prediction(scores: Scores) -> Iterator[Exhibit]:
     for method, own in selecting.groupby("method", observed=True):
         said = [
             f"is below that of the {name} fit in {sum(each.value < 1 for each in own[column])} of "
-            f"{counted(len(own), 'cell')}, and in {sum(each.upper < 1 for each in own[column])} "
-            f"by more than the 95% margin; their ratio {span(own, column, ['tau', 'q'])}."
+            f"{counted(len(own), 'cell')} (in {sum(each.upper < 1 for each in own[column])} "
+            f"significantly, at 5%); their ratio {span(own, column, ['tau', 'q'])}."
             for column, name in (("full_ratio", "unpenalised"), ("empty_ratio", "intercept-only"))
             if column in table
         ]
         if said:
-            yield f"On the {rows}, the loss of “{method}” {' It '.join(said)}"
-    batches = "batches of consecutive rows, which allows for serial dependence"
-    yield from charts.losses(table, rows, batches)
-    caption = f"Mean loss on the {rows}. Standard errors, in brackets, come from {batches}."
+            yield f"On the {part} rows, the loss of “{method}” {' It '.join(said)}"
+    yield from charts.losses(
+        table, f"Loss on the {part} rows: less is better. Bars are 95% intervals {_BATCHES}."
+    )
+    caption = f"Mean loss on the {part} rows. Standard errors, in brackets, come {_BATCHES}."
     yield Table("loss", caption, table, KEYS)
 
-    levels = scores.fits[[*KEYS, "train_level", "test_level"]].dropna(axis=1).sort_values(KEYS)
-    own = levels[levels["method"] == scores.main]
-    if test:
-        moved = own["test_level"] - own["train_level"]
+
+def _levels(scores: Scores) -> Iterator[Exhibit]:
+    fits = scores.fits.sort_values(KEYS)
+    table = fits[KEYS].assign(training_level=fits["train_level"])
+    caption = "The quantile level that each fit attains: the share of responses below it."
+    if len(rows := scores.predictions[scores.predictions["test"]]):
+        errors = (
+            ratio(_batch_sums(own, own["y"] < own["fitted"]), _batch_sums(own, 1)).se
+            for _, own in rows.groupby(KEYS, observed=True)
+        )
+        table["test_level"] = list(map(Estimate.normal, fits["test_level"], errors))
+        caption += f" Standard errors, in brackets, come {_BATCHES}."
+        moved = (fits["test_level"] - fits["train_level"])[fits["method"] == scores.main].mean()
         yield (
             f"From the training rows to the test rows, the quantile level that “{scores.main}” "
-            f"attains moves by {moved.mean():+.2f} on average over the cells. A large move means "
+            f"attains moves by {show(moved, '+.2f')} on average over the cells. A large move means "
             "that the test rows differ from the training rows, or that the fit follows noise."
         )
-    yield charts.levels(own)
-    caption = "The quantile level that each fit attains: the share of responses below it."
-    yield Table("levels", caption, levels.round({"train_level": 3, "test_level": 3}), KEYS)
+    yield charts.levels(table[table["method"] == scores.main])
+    yield Table("levels", caption, table, KEYS)
 
 
 def _coefficients(scores: Scores) -> Iterator[Exhibit]:
@@ -184,7 +197,7 @@ def _coefficients(scores: Scores) -> Iterator[Exhibit]:
 
 def run(inputs: list[Path], outputs: list[Path], about: Mapping[str, Any]) -> None:
     scores = Scores.read(inputs, about)
-    parts = _setting, _selection, _prediction, _coefficients
+    parts = _setting, _selection, _prediction, _levels, _coefficients
     write_section(
         outputs[0],
         chain.from_iterable(part(scores) for part in parts),

@@ -44,13 +44,17 @@ class Table:
         caption = self.caption + throughout(self.rows, self.keys)
         if len(rows) < len(self.rows):
             caption += f" The first {len(rows):,} of {len(self.rows):,} rows."
+        forms = [".4g" if name in keys else "#.3g" for name in names]
         cells: list[list[tuple[str, str]]] = []
         above: tuple[Any, ...] = ()
         for row in rows[names].itertuples(index=False, name=None):
             # Leading keys that repeat the row above are left blank.
             same = sum(row[: k + 1] == above[: k + 1] for k in range(len(keys)))
-            texts = (v.parts() if isinstance(v, Estimate) else (show(v), "") for v in row[same:])
-            cells.append([("", "")] * same + list(texts))
+            texts = [
+                v.parts() if isinstance(v, Estimate) else (show(v, form), "")
+                for v, form in zip(row, forms, strict=True)
+            ]
+            cells.append([("", "")] * same + texts[same:])
             above = row
         columns = [{"label": label(name), "kind": self._kind(name)} for name in names]
         return {"caption": caption, "columns": columns, "cells": cells}

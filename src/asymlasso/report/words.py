@@ -38,13 +38,11 @@ _LABELS = {
     "coverage": "coverage of 95% intervals",
     "full_ratio": "loss / unpenalised",
     "empty_ratio": "loss / intercept only",
-    "train_level": "level on training rows",
-    "test_level": "level on test rows",
     "fusion": "ratio of fusion",
     "gap": "duality gap",
 }
 _PHRASES = {"design": "design {}", "errors": "{} errors", "study": "study {}"}
-_BARE = "method", "name", "term", "variable", "rows"
+_BARE = "method", "name", "term", "panel"
 _REFERENCES = {
     "oracle": "the unpenalised fit on the true groups",
     "full": "the unpenalised fit on all groups",
@@ -62,13 +60,13 @@ def label(column: str) -> str:
     return _LABELS.get(column, column.replace("_", " "))
 
 
-def show(value: Any) -> str:
+def show(value: Any, form: str = ".4g") -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if isinstance(value, float):
-        return minus(f"{value:.4g}") if np.isfinite(value) else str(Estimate())
+        return minus(format(value, form).rstrip(".")) if np.isfinite(value) else str(Estimate())
     return plain_text(value, 400)
 
 
@@ -102,7 +100,9 @@ def varying(table: pd.DataFrame, keys: Iterable[str]) -> list[str]:
 def throughout(table: pd.DataFrame, keys: Sequence[str]) -> str:
     """The sentence that ends a caption: the keys that have one value only."""
     same = [key for key in keys if key not in varying(table, keys)]
-    return f" Throughout: {where(table.iloc[0], same)}." if same else ""
+    row = table.iloc[0]
+    said = (f"method “{row[k]}”" if k in ("method", "name") else phrase(k, row[k]) for k in same)
+    return f" Throughout: {', '.join(said)}." if same else ""
 
 
 def span(table: pd.DataFrame, measure: str, keys: Sequence[str]) -> str:
