@@ -51,7 +51,7 @@ def done(tmp_path_factory):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(fit, "_draw", lambda *arguments: None)
+    monkeypatch.setattr(fit, "draw", lambda *arguments: None)
 
 
 def test_outputs_and_summary(done):
@@ -162,6 +162,7 @@ def assert_one_line(capsys, status, cause):
         ("--folds 500", "500"),
         ("--test 20", "test = '20': should be less than 1"),
         ("--level 95", "level = 95"),
+        ("--blocked --p-values", "need independent rows"),
         ("--jobs 0", "jobs"),
         ("--gama 2", "--gama"),
         ("--formula noise --group g noise", "formula or groups"),

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -136,8 +137,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         options = vars(_parser().parse_args(argv))
         return import_module(options.pop("module")).run(**options) or 0
-    except (InputError, ConvergenceError, OSError) as error:
-        print("asymlasso: error:", *str(error).split(), file=sys.stderr)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, ConvergenceError, OSError, MemoryError) as error:
+        print("asymlasso: error:", *(str(error) or "out of memory").split(), file=sys.stderr)
         return 1 if isinstance(error, ConvergenceError) else 2
     except KeyboardInterrupt:
         return 130

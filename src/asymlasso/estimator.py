@@ -18,6 +18,7 @@ from asymlasso.loss import mean_loss
 from asymlasso.results import (
     Progress,
     Result,
+    check_independence,
     choose_tau,
     predictions,
     settings_by_tau,
@@ -69,7 +70,7 @@ standardize, tol, max_iter
     blocks_ : the same labels, in lists of tied groups
     tau_, lam_, fusion_ : the values used
     gap_ : the relative duality gap of the final fit
-    n_iter_ : the number of candidates that tuning went through
+    n_iter_ : the solver's iterations in the final fit
     attained_level_ : the quantile level that the fit attains on the training rows
     selection_ : the pilots, weights, tuning and final fit
     """
@@ -155,6 +156,7 @@ standardize, tol, max_iter
             for settings in every
         ]
         self._data, self._seed, self._several = data, int(seed), np.ndim(self.tau) > 0
+        self._scheme = self.cv_scheme if cv_groups is None else "grouped"
 
         fits = [result.fit for result in self._results]
         self.terms_ = list(data.columns)
@@ -164,7 +166,7 @@ standardize, tol, max_iter
         self.lam_ = self._stack([float(fit.lam) for fit in fits])
         self.fusion_ = self._stack([float(fit.fusion) for fit in fits])
         self.gap_ = self._stack([float(fit.gap) for fit in fits])
-        self.n_iter_ = self._stack([len(r.selection.tuning.lambdas) for r in self._results])
+        self.n_iter_ = self._stack([int(fit.iterations) for fit in fits])
         self.attained_level_ = self._stack([result.attained_level for result in self._results])
         self.selected_groups_ = self._each([result.selected_groups for result in self._results])
         self.blocks_ = self._each([tied_blocks(sample, fit) for fit in fits])
@@ -213,6 +215,8 @@ standardize, tol, max_iter
         whole fit that often. `progress` wraps the resamples, as `tqdm` does.
         """
         check_is_fitted(self)
+        if p_values:
+            check_independence(self._scheme)
         jobs = effective_n_jobs(self.n_jobs)
         return summary(self._results, level, frequencies, p_values, self._seed, jobs, progress)
 

@@ -75,18 +75,18 @@ def plot_tuning(tuning: "Tuning", ax: Axes, lam: str | float = "cv") -> None:
     top.set_xlabel("number of coefficients")
 
 
-def _strongest(table: pd.DataFrame, most: int) -> pd.Index:
-    """The terms furthest from 0 in standard errors at any tau, in the table's order."""
+def strongest(table: pd.DataFrame, most: int, by: str = "term") -> pd.Index:
+    """The terms or groups furthest from 0 in standard errors at any tau, in the table's order."""
     distance = (table["estimate"] / table["std_error"]).abs().fillna(0)
-    by_term = distance.groupby(table["term"], sort=False).max()
-    return by_term.index[by_term.index.isin(by_term.nlargest(most).index)]
+    largest = distance.groupby(table[by], sort=False).max()
+    return largest.index[largest.index.isin(largest.nlargest(most).index)]
 
 
 def plot_coefficients(sample: Sample, table: pd.DataFrame, ax: Axes, level: float = 0.95) -> None:
     """Selected coefficients with intervals. `table` is a summary that ends with the columns."""
     table = table.tail(sample.X.shape[1]).reset_index(drop=True)
     selected = table[table["selected"] & table["estimate"].ne(0)]
-    shown = selected[selected["term"].isin(_strongest(selected, MOST_TERMS))]
+    shown = selected[selected["term"].isin(strongest(selected, MOST_TERMS))]
     if shown.empty:
         ax.text(0.5, 0.5, "No group is selected.", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
@@ -124,7 +124,7 @@ def coefficients_height(table: pd.DataFrame) -> float:
 def plot_taus(table: pd.DataFrame, figure: Figure, level: float = 0.95) -> None:
     """A panel for each term selected at some tau. `table` is a summary of several tau."""
     selected = table[table["selected"]]
-    terms = _strongest(selected, MOST_PANELS)
+    terms = strongest(selected, MOST_PANELS)
     across = max(1, min(4, len(terms)))
     down = max(1, -(-len(terms) // across))
     figure.set_size_inches(max(6, 2.6 * across), 1 + 2 * down)

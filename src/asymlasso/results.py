@@ -52,6 +52,15 @@ def choose_tau(sample: Sample, folds: np.ndarray | None, settings: Settings, job
     return settings.model_copy(update={"tau": tau})
 
 
+def check_independence(scheme: str) -> None:
+    """Before p-values are computed: a scheme of folds can say that rows are dependent."""
+    if scheme in ("blocked", "grouped"):
+        raise InputError(
+            f"p-values need independent rows, and {scheme} folds say that these are not: they "
+            "would not hold their level"
+        )
+
+
 def tied_blocks(sample: Sample, fit: Fit) -> list[list[Hashable]]:
     """The selected groups, in runs whose coefficients are equal."""
     blocks: dict[int, list[Hashable]] = {}

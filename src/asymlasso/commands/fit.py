@@ -14,12 +14,20 @@ import pandas as pd
 from joblib import cpu_count
 from tqdm import tqdm
 
+from asymlasso.commands.figures import draw
 from asymlasso.commands.options import describe_run
 from asymlasso.commands.predict import headed
 from asymlasso.commands.wording import describe
 from asymlasso.data.prepare import Prepared, prepare
 from asymlasso.errors import InputError
-from asymlasso.results import Result, choose_tau, predictions, settings_by_tau, summary
+from asymlasso.results import (
+    Result,
+    check_independence,
+    choose_tau,
+    predictions,
+    settings_by_tau,
+    summary,
+)
 from asymlasso.saved import SavedModel
 from asymlasso.selection import select
 from asymlasso.solver import compile_kernels
@@ -47,6 +55,8 @@ def run(
     dataset, jobs = plan.datasets[0], jobs or cpu_count()
     every = settings_by_tau(plan.taus, plan.preset, {**(plan.model_extra or {}), "q": plan.qs[0]})
     _check_folder(out, Path(dataset.file))
+    if p_values:
+        check_independence(dataset.folds.scheme)
 
     with _status(f"reading {dataset.file}"):
         data = prepare(dataset, plan.folds, plan.seed, every[0].fit_intercept)
@@ -75,7 +85,7 @@ def run(
         plan = plan.model_copy(update={"taus": tuple(settings.tau for settings in every)})
         yaml = plan.to_yaml(every[0].model_dump(mode="json", exclude={"tau", "q"}))
         (folder / "config.yaml").write_text(yaml, encoding="utf-8")
-        _draw(results, table, level, folder)
+        draw(results, table, level, folder)
         written = [name for name in _OUTPUTS if (folder / name).exists()]
         for name in _OUTPUTS:
             if name in written:
@@ -141,35 +151,3 @@ def _fitted(data: Prepared, results: list[Result]) -> pd.DataFrame:
             parts.append(part)
     table = pd.concat(parts)
     return table if data.reshape else table.sort_values("row")
-
-
-def _draw(results: list[Result], table: pd.DataFrame, level: float, folder: Path) -> None:
-    """A panel for each tau in each figure."""
-    from matplotlib.figure import Figure
-
-    from asymlasso import plots
-
-    figures = {}
-
-    def panels(name: str, shown: list[Result], heights: list[float]) -> Iterator[Any]:
-        figure = figures[name] = Figure((7.5, sum(heights)), layout="constrained")
-        axes = figure.subfigures(len(shown), squeeze=False, height_ratios=heights)
-        for result, panel in zip(shown, axes.flat, strict=True):
-            panel.suptitle(rf"$\tau$ = {result.settings.tau:g}, $q$ = {result.settings.q:g}")
-            yield result, panel.subplots()
-
-    heights = [plots.coefficients_height(result.table(level)) for result in results]
-    for result, ax in panels("coefficients", results, heights):
-        plots.plot_coefficients(result.sample, result.table(level), ax, level)
-    if searched := [result for result in results if result.has_path]:
-        for result, ax in panels("path", searched, [4.5] * len(searched)):
-            plots.plot_path(result.sample, result.selection.tuning, ax)
-        for result, ax in panels("cv", searched, [4.5] * len(searched)):
-            plots.plot_tuning(result.selection.tuning, ax, result.settings.lam)
-    if len(results) > 1:
-        figures["taus"] = Figure(layout="constrained")
-        plots.plot_taus(table, figures["taus"], level)
-    for name, figure in figures.items():
-        figure.savefig(folder / f"{name}.png", dpi=150)
-        figure.set_layout_engine("none")  # laid out once is enough
-        figure.savefig(folder / f"{name}.pdf")

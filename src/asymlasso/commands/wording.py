@@ -37,7 +37,7 @@ def describe(data: Prepared, results: list[Result], table: pd.DataFrame, level: 
     if "p_value" in table:
         notes += "Each p_value is for a group, and allows for selection and for multiple testing."
     else:
-        notes += "For tests that allow for selection, add --p-values."
+        notes += "For such rows, --p-values gives tests that allow for selection."
     if any(len(reduced) > 1 and any(reduced) for reduced in data.coding.reduced):
         notes += " Interactions are centred, so main effects hold at the other variables' means."
     return "\n".join([*lines, "", *textwrap.wrap(notes, 100), ""])

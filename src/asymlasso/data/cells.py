@@ -110,6 +110,8 @@ def as_numbers(column: pd.Series, advice: str = "") -> np.ndarray:
         return np.full(len(column), np.nan)
     at = int(np.argmin(fits)) if not fits.all() else int(np.argmax(text.str.contains("[.,]")))
     where = f"column {column.name!r} holds {text.iloc[at][:40]!r} in row {text.index[at]}"
+    if not any(map(looks_numeric, text[:100])):
+        raise InputError(f"{where}, which is not a number: a column of numbers is needed here")
     if fits.all():
         raise InputError(
             f"{where}, which is text or an ambiguous number: convert it, or for a file set the "
