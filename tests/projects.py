@@ -14,8 +14,6 @@ import yaml
 from asymlasso.stages.records import PACKAGE
 from asymlasso.stages.scaffold import TEMPLATE, layout
 
-STAGES = "prepare_data", "fit_pilot", "compute_weights", "select_lambda", "fit_final"
-
 # One simulated cell and one cell of a data set.
 TINY = {
     "taus": [0.75],
@@ -109,9 +107,8 @@ class Project:
         output = self.run("--dry-run", "--printshellcmds", *arguments)
         return set(re.findall(r'"record": "results/([^"]+)\.json", "outputs"', output))
 
-    def files(self, *folders):
-        paths = (p for folder in folders for p in (self.folder / "results" / folder).rglob("*"))
-        return {p.relative_to(self.folder): p.read_bytes() for p in paths if p.is_file()}
+    def artifacts(self):
+        return {p.relative_to(self.folder): p.read_bytes() for p in self.folder.rglob("*.parquet")}
 
     def table(self, path):
         return pd.read_parquet(self.folder / "results" / path)

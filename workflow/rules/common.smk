@@ -1,4 +1,5 @@
 # Connects Snakemake to the plan (src/asymlasso/stages/plan.py), which knows every job's recipe.
+import atexit
 import os
 import re
 import sys
@@ -28,11 +29,19 @@ if workflow.is_main_process:
     CHANGED.write_text(str(time.time_ns()))
 
 
+onstart:
+    # With its rate limit on, Snakemake 9.27 polls once more a second for every finished job, and
+    # soon takes a whole core. No option turns the limit off, and local jobs need none.
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
+
+
 def needs(record):
     """The input of the rule that writes `record`, which may hold wildcards."""
 
     def inputs(wildcards):
         job = plan.jobs[record.format(**wildcards)]
+        # Never only ancient files of a needed job: Snakemake would not pass its rerun on.
         files = [*job.sources, *(path for need in job.needs for path in need.outputs)]
         return [
             *map(ancient, files),
@@ -59,4 +68,6 @@ def any_of(names):
 
 def where_to_look():
     page = Path("results/report.html")
-    print(f"Done. Look at {(page if page.exists() else page.parent).resolve()}", file=sys.stderr)
+    place = (page if page.exists() else page.parent).resolve()
+    # At exit, so that it comes after Snakemake's own last lines.
+    atexit.register(print, f"Done. Look at {place}", file=sys.stderr)

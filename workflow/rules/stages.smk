@@ -53,7 +53,6 @@ rule prepare_data:
 rule fit_pilot:
     input:
         needs("results/stages/{source}/{cell}/pilot.json"),
-        ancient(KERNELS),
     output:
         "results/stages/{source}/{cell}/pilot.parquet",
         record="results/stages/{source}/{cell}/pilot.json",

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from asymlasso.errors import ConvergenceError, InputError
-from asymlasso.stages.records import FORMAT, file_hash, files_in, read_record
+from asymlasso.stages.records import FORMAT, code_hash, file_hash, files_in, read_record
 
 _LIBRARIES = (
     "numpy scipy numba llvmlite pyarrow pandas pydantic formulaic openpyxl matplotlib seaborn"
@@ -50,6 +50,8 @@ def _partial(path: str) -> Path:
 
 def execute(recipe: dict[str, Any], threads: int = 1) -> None:
     inputs, hashes = _inputs(recipe)
+    # Record the code that runs, which may have been edited since the run was planned.
+    recipe = recipe | {"code": code_hash(recipe["function"], *recipe["assets"])}
     module, _, name = recipe["function"].partition(":")
     function = getattr(import_module(module), name)
     cores = {"threads": threads} if "threads" in inspect.signature(function).parameters else {}

@@ -69,7 +69,7 @@ def certificates(record: Record) -> list[tuple[str, float, float]]:
 def _other_code(record: Record) -> bool:
     recipe = record["recipe"]
     try:
-        now = code_hash(recipe["function"].partition(":")[0], tuple(recipe["assets"]))
+        now = code_hash(recipe["function"], *recipe["assets"])
     except ModuleNotFoundError:
         return True
     return now != recipe["code"]

@@ -172,7 +172,8 @@ class Plan:
     ) -> tuple[Job, Job]:
         """The four jobs of a cell; returns the last two."""
         folder = f"{data.record.removesuffix('/data.json')}/{cell}"
-        needs = [data, self._stage(pilot_module, f"{folder}/pilot", [data], **told["pilot"])]
+        first = [data, self.jobs[KERNELS]]
+        needs = [data, self._stage(pilot_module, f"{folder}/pilot", first, **told["pilot"])]
         for stage in ("weights", "tuning", "final"):
             needs = [*needs, self._stage(stage, f"{folder}/{stage}", needs, **told[stage])]
         return needs[-2], needs[-1]

@@ -81,8 +81,9 @@ def modules_used(module: str) -> list[Path]:
 
 
 @cache
-def code_hash(module: str, assets: tuple[str, ...] = ()) -> str:
-    files = [*modules_used(module), *(PACKAGE / asset for asset in assets)]
+def code_hash(function: str, *assets: str) -> str:
+    """Of all the code behind "module:name"."""
+    files = [*modules_used(function.partition(":")[0]), *(PACKAGE / asset for asset in assets)]
     hashes = {file.relative_to(PACKAGE).as_posix(): file_hash(file) for file in files}
     return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()
 
@@ -106,7 +107,7 @@ class Job:
     def recipe(self) -> str:
         recipe = vars(self) | {
             "needs": [job.record for job in self.needs],
-            "code": code_hash(self.function.partition(":")[0], self.assets),
+            "code": code_hash(self.function, *self.assets),
         }
         return json.dumps(recipe, allow_nan=False)
 
