@@ -28,7 +28,6 @@ X, y, groups = X[:, 1:], X[:, :11].sum(axis=1), np.arange(100) // 5
 """
 FIRST_PATH = SMALL_DATA + "from asymlasso import solve_path; solve_path(X, y, groups)"
 FIRST_FIT = SMALL_DATA + "import asymlasso; asymlasso.AdaptiveGroupLasso(groups).fit(X, y)"
-COMPILE = "from asymlasso.solver import compile_kernels; compile_kernels()"
 
 
 def measure_growth(options):
@@ -84,12 +83,12 @@ def start_up():
 
     python = sys.executable
     with TemporaryDirectory() as empty_cache:
-        compiling = wall_seconds(python, "-c", COMPILE, NUMBA_CACHE_DIR=empty_cache)
+        compiling = wall_seconds(python, "-c", FIRST_PATH, NUMBA_CACHE_DIR=empty_cache)
     rows = [
         ("`asymlasso --help`", best(Path(python).with_name("asymlasso"), "--help"), 0.3),
         ("first `solve_path`, 200 x 100", best(python, "-c", FIRST_PATH), 2),
         ("first default `fit`, 200 x 100", best(python, "-c", FIRST_FIT), 2),
-        ("compiling the kernels, once", compiling, 60),
+        ("first `solve_path` ever, which compiles", compiling, 60),
     ]
     return pd.DataFrame(rows, columns=["task", "seconds", "target"])
 
