@@ -97,7 +97,7 @@ def test_a_standard_error_is_the_spread_over_repeated_studies(statistic):
         (Estimate(0.15234, 0.0149), "0.152 (0.015)"),
         (Estimate(-12.345, 4.56), "−12.3 (4.6)"),
         (Estimate(0.0333, 0.333), "0.03 (0.33)"),
-        (Estimate(1.0, 1e-9), "1.00 (0.00)"),
+        (Estimate(1 - 1e-9, 1e-9), "1.00 (0.00)"),
         (Estimate(3.21e-7, 4e-8), "3.21e−07 (4.0e−08)"),
         (Estimate(-0.0001, 0.01, decimals=3), "0.000 (0.010)"),
         (mean([2.5]), "2.50"),
@@ -123,7 +123,7 @@ def test_table_entries(tmp_path):
     assert (row.bias, row.variance, row.inside) == approx((-1, 14 / 3, 0.75))
     assert math.isnan(table.oracle_ratio[2])
     latex = (tmp_path / "t.tex").read_text()
-    assert r"100 & theirs & 0.750 & (0.250) & 3.0 & (1.1) & 1.50 & (0.10) & $-$1.000" in latex
+    assert r"100 & theirs & 0.750 (0.250) & 3.0 (1.1) & 1.50 (0.10) & $-$1.000" in latex
     assert r"Throughout: design d, exponential errors, $\tau$ from eq. (15), q = 2." in latex
 
     slopes = summarise(fits, ["method"], ["slope", "predicted_slope"]).iloc[0]
@@ -159,6 +159,7 @@ def test_verdicts(value, se, verdict):
 def test_cells_that_disagree():
     assert claims.overall(["held", "did not hold"]) == "held in part"
     assert claims.overall(["undecided", "did not hold"]) == "did not hold"
+    assert claims.overall(["undecided", "held"]) == "held where decided"
 
 
 @pytest.mark.parametrize("repeat", [1, 50])

@@ -1,5 +1,5 @@
 # The run behind docs/claims.md (`make claims`): the papers' estimator alone, further out in n.
-replications: 200
+replications: 400
 datasets: []
 
 studies:
@@ -7,21 +7,21 @@ studies:
     kind: theory
     designs: [fixed, dense]
     errors: [exponential]
-    sizes: [100, 400, 1600, 3200]
+    sizes: [200, 800, 3200]
     taus: [from_law]
     qs: [1.5, 2]
+    gammas: [1, 2] # the limits hold for both, but are reached sooner with the larger
     methods: [paper_rate, oracle]
-    replication_factor: 3
 
   - name: fused_theory
     kind: theory
     designs: [blocks, growing_blocks]
     errors: [cauchy]
-    sizes: [100, 400, 1600, 3200]
+    sizes: [200, 800, 3200]
     taus: [0.5]
     qs: [1]
+    gammas: [1, 2]
     methods: [paper_fused_rate, paper_rate, fused_oracle]
-    replication_factor: 2
 
   - name: comparison
     kind: comparison
@@ -35,7 +35,7 @@ studies:
   - name: near_n
     designs: [near_n]
     errors: [exponential]
-    sizes: [400]
+    sizes: [100, 400]
     taus: [from_law]
     qs: [2]
     methods: [paper_bic]

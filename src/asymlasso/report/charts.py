@@ -107,12 +107,13 @@ class Grid:
                 yield rows, colour, self.markers[value], (k + 0.5) / len(self.colours) - 0.5
 
     def chart(self, name: str, caption: str, x: str, y: str, markers: bool = True) -> Chart:
+        y = textwrap.fill(y, int(12 * self.figure.get_figheight()))
         if len(self.axes) == 1:
             self.axes[0].set(xlabel=x, ylabel=y)
         else:
             self.figure.supxlabel(x)
             if y:
-                self.figure.supylabel(y)
+                self.figure.supylabel(y, multialignment="center")
         if self.hue:
             handles = [
                 Line2D([], [], color=colour, marker=self.markers[value] if markers else "", ms=4)
@@ -128,7 +129,7 @@ class Grid:
 
 def _title(row: pd.Series, keys: Sequence[str], width: int) -> str:
     """Lines break between the keys, rather than inside one."""
-    phrases = [figure_text(phrase(key, row[key]), width + 6) for key in keys]
+    phrases = [figure_text(phrase(key, row[key]), width + 2) for key in keys]
     glued = ", ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in phrases)
     return textwrap.fill(glued, width, break_long_words=False, break_on_hyphens=False)
 
@@ -247,4 +248,4 @@ def curves(
 
 
 def axis_label(measure: str, scale: str = "linear") -> str:
-    return label(measure) + (" (log scale)" if scale == "log" else "")
+    return label(measure) + (" (log\N{NO-BREAK SPACE}scale)" if scale == "log" else "")

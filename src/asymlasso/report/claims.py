@@ -4,7 +4,6 @@ To add a claim, add an entry to CLAIMS. Verdicts follow from its bounds, and are
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,60 +53,69 @@ class Claim:
 def _oracle_properties(fits: str) -> list[Claim]:
     """Both papers prove these, for p fixed and for p = O(n^c) with c < 1."""
     fits += " and kind == 'theory' and moments_hold and growth < 1"
-    last, normal = f"{fits} and largest", "The true groups' estimates tend to a normal law"
+    normal = "The true groups' estimates tend to a normal law"
     sparse = "The selected groups are the true groups with a probability that tends to 1"
     return [
-        Claim("Sparsity, p fixed", f"{sparse}.", f"{last} and growth == 0", "exact", 0.9),
+        Claim("Sparsity, p fixed", f"{sparse}.", f"{fits} and growth == 0", "exact", 0.9),
         Claim(
-            "Sparsity, p growing", f"{sparse} as p grows.", f"{last} and growth > 0", "exact", 0.9
+            "Sparsity, p growing", f"{sparse} as p grows.", f"{fits} and growth > 0", "exact", 0.9
         ),
         Claim(
             "Rate",
             "The error is of order √(p / n). Measured is the slope of the log of the root mean "
             "squared error on log n, over all n, less that of √(p / n).",
-            *(fits, "slope_excess", -math.inf, 0.1),
+            fits,
+            "slope_excess",
+            highest=0.1,
         ),
-        Claim("Limit law, mean", f"{normal} centred on the truth.", last, "bias", -0.25, 0.25),
-        Claim("Limit law, variance", f"{normal} of known variance.", last, "variance", 0.8, 1.25),
-        Claim("Limit law, tails", f"{normal}, tails included.", last, "inside", 0.92, 0.98),
+        Claim("Limit law, mean", f"{normal} centred on the truth.", fits, "bias", -0.25, 0.25),
+        Claim("Limit law, variance", f"{normal} of known variance.", fits, "variance", 0.8, 1.25),
+        Claim("Limit law, tails", f"{normal}, tails included.", fits, "inside", 0.92, 0.98),
         Claim(
             "Oracle accuracy",
             "In the limit, nothing is lost by not knowing the true model.",
-            *(last, "oracle_ratio", -math.inf, 1.2),
+            fits,
+            "oracle_ratio",
+            highest=1.2,
         ),
     ]
 
 
 _FIRST, _SECOND = "not fused and q > 1", "fused and q == 1"
-_SKEWED = f"{_FIRST} and kind == 'comparison' and largest and skewed"
+_SKEWED = f"{_FIRST} and kind == 'comparison' and skewed"
+_NEAR_N = f"{_FIRST} and kind != 'comparison' and moments_hold and growth == 1 and columns < n"
 CLAIMS = {
     "Alcaraz and Ciuperca (2022): expectile and Lq loss": [
         *_oracle_properties(_FIRST),
         Claim(
             "Sparsity, p of the order of n",
             "The results remain valid when p is of the same order as n.",
-            *(
-                f"{_FIRST} and moments_hold and growth == 1 and columns < n and largest",
-                "exact",
-                0.9,
-            ),
+            _NEAR_N,
+            "exact",
+            0.9,
         ),
         Claim(
             "Selection against the quantile loss",
             "Under asymmetric errors, these losses select about as well as the quantile loss.",
-            *(_SKEWED, "exact_gain", -0.1),
+            _SKEWED,
+            "exact_gain",
+            -0.1,
         ),
         Claim(
             "Accuracy against the quantile loss",
             "Under asymmetric errors, they are about as accurate as the quantile loss. Measured is "
             "the geometric mean of the paired ratios.",
-            *(_SKEWED, "quantile_ratio", -math.inf, 1.1),
+            _SKEWED,
+            "quantile_ratio",
+            highest=1.1,
         ),
         Claim(
             "Outliers",
             "For data with outliers, a q between 1 and 2 is preferable to the expectile. Measured "
             "is the geometric mean of the paired ratios.",
-            *(f"{_FIRST} and q < 2 and largest and heavy", "expectile_ratio", -math.inf, 1),
+            f"{_FIRST} and q < 2 and heavy",
+            "expectile_ratio",
+            highest=1,
         ),
     ],
     "Ciuperca (2016): the fused quantile estimator": [
@@ -116,13 +124,18 @@ CLAIMS = {
             "Ties",
             "The fused penalty makes the differences between neighbouring groups sparse: groups "
             "that are truly equal come out equal.",
-            *(f"{_SECOND} and kind == 'theory' and largest", "blocks_exact", 0.9),
+            f"{_SECOND} and kind == 'theory'",
+            "blocks_exact",
+            0.9,
         ),
         Claim(
             "Same variance as without fusion",
             "The limit variance is that of the adaptive group LASSO without fusion. A ratio below "
             "the range contradicts this in the fused estimator's favour.",
-            *(f"{_SECOND} and largest", "unfused_ratio", 0.8, 1.25),
+            _SECOND,
+            "unfused_ratio",
+            0.8,
+            1.25,
         ),
     ],
 }
@@ -130,10 +143,11 @@ CLAIMS = {
 
 def overall(verdicts: Sequence[str]) -> str:
     """A claim's verdict, from those of its cells."""
-    counts = Counter(verdicts)
-    if len(counts) < 2:
-        return next(iter(counts), "not tested")
-    return "held in part" if counts[HELD] else FAILED if counts[FAILED] else UNDECIDED
+    if FAILED in verdicts:
+        return "held in part" if HELD in verdicts else FAILED
+    if HELD in verdicts:
+        return "held where decided" if UNDECIDED in verdicts else HELD
+    return UNDECIDED if verdicts else "not tested"
 
 
 def _theirs(study: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -149,16 +163,26 @@ def _papers_fits(paths: Sequence[Path], study: Mapping[str, Any]) -> pd.DataFram
     return fits.assign(
         study=study["name"],
         kind=study["kind"],
-        largest=fits["n"] == fits["n"].max(),
         skewed=[not law.symmetric for law in laws],
         heavy=[math.isfinite(law.moments) for law in laws],
     )[fits["model"] == "selected"]
 
 
+def _measure(claim: Claim, fits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """At a study's largest n, beside the same at its smallest, which shows the trend."""
+    rows = summarise(fits.query(claim.fits), keys, [claim.measure])
+    if "n" not in keys:
+        return rows
+    cells = rows.groupby([key for key in keys if key != "n"], observed=True)[claim.measure]
+    rows.insert(len(keys), "at_the_smallest_n", cells.transform("first"))
+    return rows[rows["n"] == rows["n"].max()]
+
+
 def _test(claim: Claim, studies: Sequence[pd.DataFrame]) -> dict[str, Any]:
     keys = [key for key in ("study", *KEYS) if key != "n" or claim.measure != "slope_excess"]
-    tables = (summarise(fits.query(claim.fits), keys, [claim.measure]) for fits in studies)
-    rows = defined(pd.concat(tables, ignore_index=True), claim.measure)
+    rows = defined(pd.concat(_measure(claim, fits, keys) for fits in studies), claim.measure)
+    if "n" in keys and rows["at_the_smallest_n"].equals(rows[claim.measure]):
+        rows = rows.drop(columns="at_the_smallest_n")
     verdicts = list(map(claim.verdict, rows[claim.measure]))
     table = Table("", "", rows.assign(verdict=verdicts), keys).printed() if verdicts else None
     counts = [verdicts.count(each) for each in (HELD, FAILED, UNDECIDED)]

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from asymlasso.plots import COLOURS
+from asymlasso.plots import COLOURS, strongest
 from asymlasso.report.charts import GUIDE, Chart, Grid, curves, dots
 from asymlasso.report.estimates import Estimate, Z
 from asymlasso.report.scores import KEYS, Scores
@@ -21,10 +21,10 @@ _BLUE, _ORANGE = COLOURS[0], COLOURS[4]
 def _clearest(table: pd.DataFrame, by: str, most: int) -> tuple[pd.DataFrame, str]:
     """The rows of the terms or groups furthest from 0 in standard errors, and a note if cut."""
     selected = table[table["selected"]]
-    distance = (selected["estimate"] / selected["se"]).abs().fillna(0)
-    names = distance.groupby(selected[by], sort=False).max()
-    note = f" The {most} furthest from 0 in standard errors, of {len(names):,} selected {by}s."
-    return table[table[by].isin(names.nlargest(most).index)], note if len(names) > most else ""
+    names = strongest(selected.rename(columns={"se": "std_error"}), most, by)
+    count = selected[by].nunique()
+    note = f" The {most} furthest from 0 in standard errors, of {count:,} selected {by}s."
+    return table[table[by].isin(names)], note if count > most else ""
 
 
 def selected(scores: Scores) -> Iterator[Chart]:
@@ -82,13 +82,12 @@ def profiles(scores: Scores) -> Iterator[Chart]:
                 ax.plot(at, value, color=_BLUE, linewidth=1.1)
             ax.set_xticks(ticks, [figure_text(names[k], 20) for k in ticks], rotation=90)
         variable = variables[place] if place < len(variables) else f"column {place + 1}"
+        what = f"coefficient of {variable}" if variables or table["place"].any() else "coefficient"
         caption = (
-            f"The fused fit's coefficient of {variable} in each group. A flat stretch is a block "
-            "of tied groups. Bands are pointwise 95% intervals that take the blocks as right."
+            f"The fused fit's {what} in each group. A flat stretch is a block of tied groups. "
+            "Bands are pointwise 95% intervals that take the blocks as right."
         )
-        yield grid.chart(
-            f"profile_{place + 1}", caption, "", f"coefficient of {figure_text(variable)}"
-        )
+        yield grid.chart(f"profile_{place + 1}", caption, "", figure_text(what, 60))
 
 
 def _side_by_side(table: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:

@@ -24,7 +24,8 @@ _BATCHES = "from batches of consecutive rows, which allows for serial dependence
 
 def _names(scores: Scores, groups: pd.DataFrame, tied: bool = False) -> str:
     """The selected groups. A run of tied groups, or of consecutive times, is named by its ends."""
-    reshape, names = scores.entry["reshape"], []
+    reshape = scores.entry["reshape"]
+    names: list[str] = []
     prefix = f"{reshape['label']} " if reshape else ""  # said once, as in "hour 1, 7–9"
     for _, run in groupby(groups.itertuples(), attrgetter("block" if tied else "selected")):
         labels = [group.group.removeprefix(prefix) for group in run if group.selected]

@@ -34,7 +34,7 @@ class Estimate:
         if not math.isfinite(self.value):
             return "–", ""
         known = math.isfinite(self.se)
-        size = max(abs(self.value), self.se if known else 0)
+        size = float(f"{max(abs(self.value), self.se if known else 0):.3g}")
         if self.decimals is not None:
             forms = (f".{self.decimals}f",) * 2
         elif size and not 1e-4 <= size < 1e5:
@@ -61,6 +61,13 @@ def mean(values: ArrayLike, decimals: int | None = None) -> Estimate:
     value, se = x.mean(), x.std(ddof=1) / math.sqrt(len(x))
     margin = stdtrit(len(x) - 1, 0.975) * se
     return Estimate(value, se, value - margin, value + margin, decimals)
+
+
+def mean_share(shares: ArrayLike) -> Estimate:
+    """The mean of a share that each replication has. Its interval stays between 0 and 1."""
+    estimate = mean(shares, decimals=3)
+    lower, upper = np.clip([estimate.lower, estimate.upper], 0, 1)
+    return replace(estimate, lower=lower, upper=upper)
 
 
 def share(events: ArrayLike) -> Estimate:

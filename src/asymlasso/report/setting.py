@@ -42,4 +42,8 @@ def describe_study(study: Mapping[str, Any], fits: pd.DataFrame) -> Iterator[str
         f"Each cell has {counted(fits['replication'].nunique(), 'replication')} at n = "
         f"{listing(map(show, sizes))}. Design {designs}. The errors are {laws}."
     )
-    yield describe_methods(study["methods"])
+    methods = describe_methods(study["methods"])
+    unpenalised = any(each["settings"]["pilot"] == "unpenalised" for each in study["methods"])
+    if unpenalised and (fits["columns"] >= fits["n"]).any():
+        methods += " With as many columns as rows, a penalised pilot replaces the unpenalised one."
+    yield methods

@@ -10,7 +10,7 @@ from asymlasso.report.charts import Chart, axis_label, curves, dots
 from asymlasso.report.estimates import Estimate, mean
 from asymlasso.report.measures import CELL, KEYS, defined, summarise
 from asymlasso.report.tables import Table
-from asymlasso.report.words import counted, label, listing, span
+from asymlasso.report.words import counted, label, listing, prose, span
 
 _OPEN = " Open points: the errors lack the moment of order 2q that the theory assumes."
 
@@ -49,7 +49,7 @@ class Simulation:
     def _plotted(self, fits: pd.DataFrame, keys: Sequence[str], measure: str) -> pd.DataFrame:
         return defined(summarise(fits, keys, ["moments_hold", measure]), measure)
 
-    def _caption(self, caption: str, rows: pd.DataFrame) -> str:
+    def caption(self, caption: str, rows: pd.DataFrame) -> str:
         caption += f" Bars are 95% Monte Carlo intervals from {self.replications}."
         return caption + ("" if rows["moments_hold"].all() else _OPEN)
 
@@ -64,8 +64,9 @@ class Simulation:
         guide: float | None = None,
     ) -> Iterator[Chart]:
         if len(rows := self._plotted(fits, KEYS, measure)):
+            rows = rows.astype({hue: self.fits[hue].astype("category").dtype})  # the same colours
             grid = dots(rows, KEYS, measure, along, hue, scale, guide)
-            yield grid.chart(measure, self._caption(caption, rows), axis_label(measure, scale), "")
+            yield grid.chart(measure, self.caption(caption, rows), axis_label(measure, scale), "")
 
     def curves(
         self,
@@ -80,7 +81,7 @@ class Simulation:
         if len(rows := self._plotted(fits, keys, measure)):
             hue = "name" if x == "gamma" else "method"
             grid = curves(rows, keys, measure, x, hue, scale, guide)
-            caption = self._caption(caption, rows)
+            caption = self.caption(caption, rows)
             yield grid.chart(measure, caption, label(x), axis_label(measure, scale))
 
     def spans(
@@ -94,9 +95,10 @@ class Simulation:
         """A paragraph for each method, with the range of each measure over the cells."""
         for method, own in fits.groupby(by, observed=True):
             rows = summarise(own, keys, measures)
-            said = [f"{label(m)} {span(rows, m, keys)}" for m in measures if len(defined(rows, m))]
+            said = [f"{prose(m)} {span(rows, m, keys)}." for m in measures if len(defined(rows, m))]
             if said:
-                yield f"{opening} “{method}”, {'; '.join(said)}."
+                later = (sentence[0].upper() + sentence[1:] for sentence in said[1:])
+                yield " ".join([f"{opening} “{method}”, {said[0]}", *later])
 
     def mean_over_cells(self, measure: str) -> str:
         """Cells share their samples, so the standard error is that of each replication's mean."""

@@ -17,6 +17,10 @@ from asymlasso.report.words import counted
 
 _EXACT = "Share of replications in which the selected groups are exactly the true groups."
 _TO_ORACLE = "Mean squared error of the coefficients, over the oracle's on the same samples."
+_TO_QUANTILE = (
+    "Squared error over that of the same method at q = 1 on the same sample, as a geometric mean. "
+    "Below 1, the quantile loss does worse."
+)
 _SCORES = "true_found", "null_dropped", "exact", "squared_error"
 
 
@@ -44,19 +48,24 @@ def comparison(run: Simulation) -> Iterator[Exhibit]:
             f"Where the moment assumption {'holds' if holds else 'is broken'}, q > 1 has a smaller "
             f"squared error than the quantile loss in {better} of "
             f"{counted(len(part), 'comparison')} and a larger one in {worse}. In the other "
-            f"{len(part) - better - worse}, the 95% interval of their ratio does not exclude 1."
+            f"{len(part) - better - worse}, the difference is not significant at 5%."
         )
     yield from run.spans(run.selecting, ["quantile_ratio"])
+    yield from run.dots(
+        "quantile_ratio", _TO_QUANTILE, run.selecting, ["errors"], "q", "log", guide=1
+    )
     yield from run.dots("exact", _EXACT, run.selecting, ["errors"], "q", "share")
     yield from run.dots(
         "median_error",
         "Median squared error of the coefficients. Under heavy tails its mean need not exist.",
-        *(run.fits, ["errors"], "q", "log"),
+        run.fits,
+        ["errors"],
+        "q",
+        "log",
     )
     yield from run.table(
         "comparison",
-        "The losses compared. The last column is the geometric mean of the squared error over that "
-        "of the same method at q = 1, on the same sample: below 1, the quantile loss does worse.",
+        "The losses compared. A ratio to the quantile's error is a geometric mean over samples.",
         ["true_found", "null_dropped", "exact", "median_error", "quantile_ratio"],
     )
 
@@ -72,17 +81,23 @@ def sensitivity(run: Simulation) -> Iterator[Exhibit]:
 
 def fusion(run: Simulation) -> Iterator[Exhibit]:
     fused = run.selecting[run.selecting["fused"]]
-    unfused = run.selecting["method"][~run.selecting["fused"]].head(1)
+    unfused = run.selecting["name"][~run.selecting["fused"]].head(1)
     yield from run.spans(fused, ["blocks_exact", "unfused_ratio"])
     yield from run.dots(
         "blocks_exact",
         "Share of replications in which both the selected groups and their ties are the true ones.",
-        *(fused, ["errors", "n"], "method", "share"),
+        fused,
+        ["errors", "n"],
+        "method",
+        "share",
     )
     yield from run.dots(
         "squared_error",
         "Mean squared error of the coefficients.",
-        *(run.fits, ["errors", "n"], "method", "log"),
+        run.fits,
+        ["errors", "n"],
+        "method",
+        "log",
     )
     yield from run.table(
         "fusion",

@@ -13,6 +13,7 @@ from asymlasso.report.words import label, show, throughout, varying
 from asymlasso.text import write_csv
 
 MOST_ROWS = 1000  # in print; the CSV file has them all
+_PAGE = 40  # rows that are seen at once
 
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
@@ -44,12 +45,13 @@ class Table:
         caption = self.caption + throughout(self.rows, self.keys)
         if len(rows) < len(self.rows):
             caption += f" The first {len(rows):,} of {len(self.rows):,} rows."
+        long = len(rows) > _PAGE
         forms = [".4g" if name in keys else "#.3g" for name in names]
         cells: list[list[tuple[str, str]]] = []
         above: tuple[Any, ...] = ()
         for row in rows[names].itertuples(index=False, name=None):
-            # Leading keys that repeat the row above are left blank.
-            same = sum(row[: k + 1] == above[: k + 1] for k in range(len(keys)))
+            # Leading keys that repeat the row above are left blank, if that row stays in sight.
+            same = 0 if long else sum(row[: k + 1] == above[: k + 1] for k in range(len(keys)))
             texts = [
                 v.parts() if isinstance(v, Estimate) else (show(v, form), "")
                 for v, form in zip(row, forms, strict=True)
@@ -57,7 +59,7 @@ class Table:
             cells.append([("", "")] * same + texts[same:])
             above = row
         columns = [{"label": label(name), "kind": self._kind(name)} for name in names]
-        return {"caption": caption, "columns": columns, "cells": cells}
+        return {"caption": caption, "columns": columns, "cells": cells, "long": long}
 
     def _kind(self, column: str) -> str:
         first = self.rows[column].iloc[0]
@@ -75,29 +77,23 @@ class Table:
                 columns[name] = values.tolist()
         write_csv(pd.DataFrame(columns), folder / f"{self.name}.csv")
         printed = self.printed()
-        (folder / f"{self.name}.tex").write_text(_latex(**printed), encoding="utf-8")
+        (folder / f"{self.name}.tex").write_text(_latex(printed), encoding="utf-8")
         return {"table": self.name} | printed
 
 
-def _latex(caption: str, columns: list[dict[str, str]], cells: list[list[tuple[str, str]]]) -> str:
+def _latex(printed: dict[str, Any]) -> str:
     """A longtable, which may run over several pages."""
-    kinds, heads, layout = [column["kind"] for column in columns], [], ""
+    caption, columns, cells = printed["caption"], printed["columns"], printed["cells"]
+    heads, layout = [], ""
     for k, column in enumerate(columns):
-        lines = map(latex_text, textwrap.wrap(column["label"], 11, break_long_words=False))
-        form = {"estimate": "r@{\\,}l", "number": "r"}.get(kinds[k], "l")
-        width, align = (2, "c") if kinds[k] == "estimate" else (1, form)
-        stack = "\\\\".join(lines)
-        heads.append(rf"\multicolumn{{{width}}}{{{align}}}{{\shortstack[{align}]{{{stack}}}}}")
+        align = "r" if column["kind"] in ("estimate", "number") else "l"
+        lines = textwrap.wrap(column["label"], 11, break_long_words=False)
+        stack = "\\\\".join(rf"\strut {latex_text(line)}" for line in lines)
+        heads.append(rf"\shortstack[{align}]{{{stack}}}")
         wraps = any(len(row[k][0]) > 30 for row in cells)
-        layout += r"p{0.35\linewidth}" if wraps and form == "l" else form
+        layout += r"p{0.35\linewidth}" if wraps else align
     body = (
-        " & ".join(
-            latex_text(part)
-            for cell, kind in zip(row, kinds, strict=True)
-            for part in cell[: 1 + (kind == "estimate")]
-        )
-        + r" \\"
-        for row in cells
+        " & ".join(latex_text(" ".join(cell).strip()) for cell in row) + r" \\" for row in cells
     )
     head = rf"\toprule {' & '.join(heads)} \\ \midrule"
     document = [

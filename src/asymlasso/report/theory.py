@@ -29,9 +29,9 @@ def _rate(run: Simulation) -> Chart:
             tuple(map(tuple, own[["n", "limit_root_error"]].T.values)) for _, own in limits
         }:
             ax.plot(*line, **GUIDE)
-    caption = (
-        "Error of the coefficients against n. The dashed line is the error under the limit law. "
-        f"Bars are 95% Monte Carlo intervals from {run.replications}."
+    caption = run.caption(
+        "Error of the coefficients against n. The dashed line is the error under the limit law.",
+        rows,
     )
     return grid.chart("root_error", caption, "n", axis_label("root_error", "log"))
 
@@ -64,12 +64,16 @@ def theory(run: Simulation) -> Iterator[Exhibit]:
     yield from run.curves(
         "exact",
         "Sparsity: the share of replications that select exactly the true groups should tend to 1.",
-        *(run.selecting, "n", "share"),
+        run.selecting,
+        "n",
+        "share",
     )
     yield from run.curves(
         "blocks_exact",
         "Share of replications in which both the selected groups and their ties are the true ones.",
-        *(fused, "n", "share"),
+        fused,
+        "n",
+        "share",
     )
     by_n = [*_OVER_N, "n"]
     measures = ["exact", *blocks, "squared_error", "oracle_ratio"]
@@ -86,9 +90,8 @@ def theory(run: Simulation) -> Iterator[Exhibit]:
             _OVER_N,
         )
 
-    yield from (
-        f"{_Z} {text}" for text in run.spans(largest, ["bias", "variance"], opening=opening)
-    )
+    yield f"In what follows, {_Z}"
+    yield from run.spans(largest, ["bias", "variance"], opening=opening)
     yield from _qq(run)
     yield from run.curves(
         "variance", "Variance of z, which should tend to 1.", run.fits, "n", guide=1
@@ -98,7 +101,10 @@ def theory(run: Simulation) -> Iterator[Exhibit]:
         "coverage",
         "Share of the true groups' coefficients that lie in their 95% intervals, which use "
         "estimated standard errors. A dropped group counts as a miss.",
-        *(run.fits, "n", "linear", 0.95),
+        run.fits,
+        "n",
+        "linear",
+        0.95,
     )
     yield from run.table(
         "limit_law",

@@ -41,6 +41,16 @@ _LABELS = {
     "fusion": "ratio of fusion",
     "gap": "duality gap",
 }
+# In a sentence, where the heading would not read well.
+_PROSE = {
+    "blocks_exact": "exact recovery of the blocks",
+    "oracle_ratio": "the ratio of the squared error to the oracle's",
+    "quantile_ratio": "the typical ratio of the squared error to that at q = 1",
+    "unfused_ratio": "the ratio of the squared error to that without fusion",
+    "slope_excess": "the slope of the log error, less the predicted slope,",
+    "bias": "the mean of z",
+    "variance": "the variance of z",
+}
 _PHRASES = {"design": "design {}", "errors": "{} errors", "study": "study {}"}
 _BARE = "method", "name", "term", "panel"
 _REFERENCES = {
@@ -58,6 +68,10 @@ _TUNING = {
 
 def label(column: str) -> str:
     return _LABELS.get(column, column.replace("_", " "))
+
+
+def prose(measure: str) -> str:
+    return _PROSE.get(measure, label(measure))
 
 
 def show(value: Any, form: str = ".4g") -> str:
@@ -110,12 +124,15 @@ def span(table: pd.DataFrame, measure: str, keys: Sequence[str]) -> str:
     values = pd.Series([each.value for each in table[measure]]).dropna()
     if values.empty:
         return "is not defined"
-    low, high = table.iloc[values.idxmin()], table.iloc[values.idxmax()]
-    if str(low[measure]) == str(high[measure]):
-        return f"is {low[measure]}{' in every cell' if len(values) > 1 else ''}"
-    keys = varying(table, keys)
-    ends = (f"{row[measure]} at {where(row, keys)}" for row in (low, high))
-    return "runs from {}, to {}".format(*ends)
+    if values.nunique() == 1:
+        return f"is {table[measure].iloc[values.idxmin()]}{' in every cell' * (len(values) > 1)}"
+
+    def end(at: int) -> str:
+        row, ties = table.iloc[at], (values == values[at]).sum()
+        place = f"in {ties} cells" if ties > 1 else f"at {where(row, varying(table, keys))}"
+        return f"{row[measure]} {place}"
+
+    return f"runs from {end(values.idxmin())}, to {end(values.idxmax())}"
 
 
 def is_papers(settings: Mapping[str, Any]) -> bool:
