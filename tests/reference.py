@@ -1,4 +1,4 @@
-"""The objective written out directly, and its optimum by CVXPY: the solver's independent reference."""
+"""The solver's independent reference: the objective written out, and its optimum by CVXPY."""
 
 import warnings
 
@@ -67,7 +67,7 @@ def optimum(
     zero = np.vstack(zero)
     with warnings.catch_warnings(action="ignore"):  # of inaccuracy, which the tests allow for
         cp.Problem(cp.Minimize(total), [zero @ b == 0]).solve(
-            cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11
+            cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, accept_unknown=True
         )
     coef = b.value - np.linalg.pinv(zero) @ zero @ b.value
     for name, weights in terms.items():

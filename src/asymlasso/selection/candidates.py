@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import binom
 
 from asymlasso.loss import rho
 from asymlasso.selection.fitter import Fitter, each
@@ -24,7 +25,7 @@ class Candidates:
         weights: Weights,
         outs: dict[str, np.ndarray | None],
         fusion: float,
-        refits: tuple[bool, ...],
+        with_refits: bool,
     ) -> None:
         self.fitter, self.weights, self.fusion = fitter, weights, fusion
         self.trails = []
@@ -32,7 +33,7 @@ class Candidates:
             at = partial(weights_at, fitter, weights, row, fusion)
             varies = fitter.settings.penalty in CONCAVE
             self.trails.append(Trail(fitter, at if varies else at(1.0), out, name))
-        self.losses = {refit: np.empty((0, len(fitter.sample.y))) for refit in refits}
+        self.losses = {refit: np.empty((0, len(fitter.sample.y))) for refit in {False, with_refits}}
         self.size, self.selected = np.empty((2, 0), int)  # parameters and groups, on all rows
         self._refits: dict[tuple[str, bytes], np.ndarray] = {}
 
@@ -54,8 +55,7 @@ class Candidates:
                 return
             rows = self._rows(trail)
             beta, intercept = trail.beta[start:], trail.intercept[start:]
-            if False in losses:
-                losses[False][:, rows] = fitter.losses(beta, intercept, rows)
+            losses[False][:, rows] = fitter.losses(beta, intercept, rows)
             if True in losses:
                 residuals = np.array([self._refit_residuals(trail, b) for b in beta])
                 losses[True][:, rows] = rho(residuals, fitter.settings.tau, fitter.settings.q)
@@ -89,10 +89,10 @@ class Candidates:
         """The refit to all rows at the i-th lambda."""
         fitter, beta = self.fitter, self.trails[0].beta[i]
         blocks = fitter.blocks(beta)
-        parameter, column = np.unique(fitter.parameters(blocks, beta), return_index=True)
-        units = column if fitter.settings.l1_ratio else blocks[fitter.sample.groups[column]]
-        _, dimensions = np.unique(units[parameter >= 0], return_counts=True)
-        return Model(self._refit_residuals(self.trails[0], beta), dimensions)
+        groups, first = fitter.sample.groups, np.unique(blocks, return_index=True)[1]
+        used, sizes = (np.bincount(groups, x)[first] for x in (beta != 0, fitter.scaling.varies))
+        residuals = self._refit_residuals(self.trails[0], beta)
+        return Model(residuals, used[used > 0], binom(np.maximum(sizes, used), used)[used > 0])
 
     def criterion(self, refit: bool) -> np.ndarray:
         """The mean loss, or the information criterion that the settings ask for."""

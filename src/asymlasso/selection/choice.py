@@ -50,18 +50,20 @@ class Scores:
         sample, settings, share = self.fitter.sample, self.fitter.settings, self.fitter.share
         places = [(path, i) for path in self.paths for i in range(len(path.size))]
         best, *models = (path.model(i) for path, i in (places[k] for k in (self.best, *index)))
-        units = len(sample.groups if settings.l1_ratio else sample.labels)
-        return tested_deviance(models, best, share[share > 0], units, settings.tau, settings.q)
+        groups = len(sample.labels)
+        return tested_deviance(models, best, share[share > 0], groups, settings.tau, settings.q)
 
 
-def choose(paths: list[Candidates], pilot_losses: np.ndarray) -> tuple[Scores, int, bool]:
+def choose(
+    paths: list[Candidates], refits: tuple[bool, ...], pilot_losses: np.ndarray
+) -> tuple[Scores, int, bool]:
     """The scores used, the candidate, and False if the pilot is to be the fit instead.
 
     With refit="auto" the sparse refit is the fit unless shrinkage predicts better, as it does where
     signals are many and weak, or columns collinear.
     """
     fitter, settings = paths[0].fitter, paths[0].fitter.settings
-    first, *others = (Scores(paths, refit) for refit in paths[0].losses)
+    first, *others = (Scores(paths, refit) for refit in refits)
     if not others:
         return first, first.chosen, True
 

@@ -23,7 +23,6 @@ class Fit:
     fusion: float
     refit: bool  # whether `coef` is the unpenalised refit of the penalised fit's blocks
     gap: float  # the larger of the penalised fit's and the refit's
-    iterations: int  # Newton steps of the penalised fit, at least 1
     blocks: np.ndarray  # per group: -1 if it is dropped, and one number for groups that are tied
     penalised_coef: np.ndarray
     penalised_intercept: float
@@ -47,7 +46,6 @@ def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, nam
         fusion=fusion,
         refit=False,
         gap=float(path.gap[0]),
-        iterations=max(int(path.iterations[0]), 1),
         blocks=fitter.blocks(path.coef[0]),
         penalised_coef=coef,
         penalised_intercept=intercept,

@@ -62,7 +62,9 @@ def sandwich(sample: Sample, fit: Fit, settings: Settings) -> Sandwich:
     h += 1e-6 * h.mean()
     influence = np.linalg.solve(D * (s * h) @ D.T, D)
     leverage = s * h * np.einsum("ki,ki->i", influence, D)
-    influence *= s * psi(r, tau, q) / np.sqrt(np.maximum(1 - leverage * (q >= 2), 1e-2))
+    # A fit pulls its own residuals towards 0, and most of all those with leverage.
+    pulled = np.maximum(1 - leverage, 0.1) if q >= 2 else np.sqrt(1 - k / len(r))
+    influence *= s * psi(r, tau, q) / pulled
     return Sandwich(spread_out.T @ np.linalg.qr(influence.T, mode="r").T, len(r) - k)
 
 

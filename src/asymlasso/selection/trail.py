@@ -10,6 +10,7 @@ from asymlasso.solver import Path, Solver, Weights
 
 CHUNK = 3  # grid points at a time
 _SMALLEST = 1e-12  # of lambda, as a share of the first
+_FLAT = 1e-3  # a fall in lambda over which no change means that none will come
 _LARGE = 5e6  # entries of X from which on solvers, each with a copy, are not kept between chunks
 
 
@@ -59,19 +60,17 @@ class Trail:
         self.intercept = np.append(self.intercept, path.intercept)
 
 
-def far_enough(criterion: np.ndarray, size: np.ndarray, step: float, patience: int) -> bool:
-    """Whether the grid, which falls by the factor `step`, has passed the criterion's minimum.
+def far_enough(criteria: np.ndarray, size: np.ndarray, step: float, patience: int) -> bool:
+    """Whether the grid, which falls by the factor `step`, has passed the least of the criteria.
 
-    A flat stretch proves nothing while groups are still to enter: one very strong group makes one.
-    `size` is the share of the candidate columns that each fit uses.
+    A short flat stretch proves nothing while groups are still to enter: one very strong group makes
+    one. `size` is the share of the candidate columns that each fit uses.
     """
-    best = criterion.argmin()
-    if step ** len(criterion) < _SMALLEST:
-        return True
-    if len(criterion) <= patience:
-        return False
-    if best < len(criterion) - patience:
-        return bool(
-            size[-1] > size[best] or size[-1] >= 1 or criterion[-1] > 1.05 * criterion[best]
-        )
-    return bool(size[-1] >= 1 and np.ptp(criterion[-patience:]) <= 1e-4 * abs(criterion[best]))
+    criteria = np.atleast_2d(criteria)
+    least = criteria.min(axis=0)
+    best, length, full = least.argmin(), len(least), size[-1] >= 1
+    points = patience if full else round(np.log(_FLAT) / np.log(step))
+    last = criteria[:, -points:]
+    flat = length > points and (last.max(axis=1) <= last.min(axis=1) * (1 + 1e-4)).all()
+    worse = full or size[-1] > size[best] or least[-1] > 1.05 * least[best]
+    return bool(flat or (worse and best < length - patience) or step**length < _SMALLEST)

@@ -76,8 +76,8 @@ def _search(candidates: Candidates, jobs: int) -> None:
     top, length = candidates.top(), 4 * CHUNK
     while True:
         candidates.extend(top * _STEP ** np.arange(len(candidates.size), length), jobs)
-        criterion = np.min([candidates.criterion(refit) for refit in candidates.losses], axis=0)
-        if far_enough(criterion, candidates.progress(), _STEP, _PATIENCE):
+        criteria = np.array([candidates.criterion(refit) for refit in candidates.losses])
+        if far_enough(criteria, candidates.progress(), _STEP, _PATIENCE):
             return None
         length += 2 * CHUNK
 
@@ -97,12 +97,13 @@ def select_lambda(
         raise InputError("cross-validation needs folds")
     outs, refits = left_out(folds if validates else None), _refits(settings)
     paths = [
-        Candidates(fitter, weights, outs, ratio, refits) for ratio in _fusions(sample, settings)
+        Candidates(fitter, weights, outs, ratio, True in refits)
+        for ratio in _fusions(sample, settings)
     ]
     for path in paths:
         _search(path, jobs)
     with np.errstate(invalid="ignore"):  # infinite losses have no standard error
-        scores, i, adaptive = choose(paths, pilots.held_out)
+        scores, i, adaptive = choose(paths, refits, pilots.held_out)
     lambdas = np.concatenate([path.trails[0].lambdas for path in paths])
     fusions = np.concatenate([np.full(len(path.size), path.fusion) for path in paths])
     return Tuning(

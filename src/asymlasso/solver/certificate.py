@@ -14,6 +14,8 @@ from asymlasso.solver.linalg import add, clear, dot
 from asymlasso.solver.rows import box_excess, conjugate, loss
 from asymlasso.solver.types import Data, Penalty, Point
 
+_ROUNDING = 1e-13  # of an inner product, relative to the two norms
+
 
 @kernel
 def penalty_value(penalty: Penalty, b: np.ndarray) -> float:
@@ -27,6 +29,11 @@ def penalty_value(penalty: Penalty, b: np.ndarray) -> float:
     for k in range(len(penalty.ridge)):
         total += penalty.ridge[k] * b[k] ** 2 / 2
     return total
+
+
+@kernel
+def objective(data: Data, penalty: Penalty, lam: float, b: np.ndarray, r: np.ndarray) -> float:
+    return loss(r, data.tau, data.q) + lam * penalty_value(penalty, b)
 
 
 @kernel
@@ -47,10 +54,14 @@ def _push(penalty: Penalty, e: int, amount: float, mu: np.ndarray, rest: np.ndar
 
 @kernel
 def _balance(
-    penalty: Penalty, lam: float, point: Point, place: np.ndarray, rest: np.ndarray
-) -> None:
-    """Change mu so that g = A'mu + lam ridge b + rest, where rest is 0 on columns with an edge."""
-    mu = point.mu
+    data: Data, penalty: Penalty, lam: float, point: Point, place: np.ndarray, rest: np.ndarray
+) -> float:
+    """Change mu so that g = A'mu + rest, where rest is 0 unless a ridge can take it.
+
+    What rounding alone can cause in g is let pass, or no tiny lambda could be certified. Returns
+    what that is worth at b.
+    """
+    mu, rounding, worth = point.mu, _ROUNDING * math.sqrt(dot(point.u, point.u)), 0.0
     clear(rest)
     if penalty.separable:
         clear(mu)
@@ -59,17 +70,24 @@ def _balance(
             guess, mu[e] = mu[e], 0.0
             if place[penalty.plus[e]] >= 0 or place[penalty.minus[e]] >= 0:
                 _push(penalty, e, guess, mu, rest)
-    for k in range(len(penalty.ridge)):
-        rest[k] = rest[k] + point.g[k] - lam * penalty.ridge[k] * point.b[k] if place[k] >= 0 else 0
+    for k in range(data.free, len(penalty.ridge)):
+        error = rest[k] + point.g[k] if place[k] >= 0 else 0.0
+        passed = min(max(error, -rounding * data.norms[k]), rounding * data.norms[k])
+        rest[k] = error - passed
+        worth += passed * point.b[k]
     for t in range(
         penalty.first_l1, len(penalty.weight)
     ):  # each l1 term takes what it has room for
         e, room = penalty.terms[t], lam * penalty.weight[t]
+        if point.b[penalty.plus[e]] != 0 and not penalty.separable:
+            continue
         _push(penalty, e, min(max(mu[e] + rest[penalty.plus[e]], -room), room) - mu[e], mu, rest)
     for k in penalty.tree:  # and the remainder flows to the ground
         e = penalty.tree_edge[k]
-        if e >= 0 and rest[k] != 0:
+        ridge_takes_it = penalty.ridge[k] > 0 and point.b[k] != 0 and not penalty.separable
+        if e >= 0 and rest[k] != 0 and not ridge_takes_it:
             _push(penalty, e, rest[k] if penalty.plus[e] == k else -rest[k], mu, rest)
+    return worth
 
 
 @kernel
@@ -97,8 +115,7 @@ def _ridge_cost(
             _push(penalty, e, point.mu[e] * (1 / excess - 1), point.mu, rest)
     cost = 0.0
     for k in penalty.tree:
-        ridge = lam * penalty.ridge[k]
-        cost += (rest[k] + ridge * point.b[k]) ** 2 / (2 * ridge)
+        cost += rest[k] ** 2 / (2 * lam * penalty.ridge[k])
     return cost
 
 
@@ -111,14 +128,13 @@ def bounds(
     Columns with a negative `place` are left out of the problem; g must be X'u on the others.
     """
     rest, ratio = np.empty(len(point.b)), np.empty(len(penalty.weight))
-    _balance(penalty, lam, point, place, rest)
-    excess, cost = 1.0, 0.0
+    excess, cost = 1.0, _balance(data, penalty, lam, point, place, rest)
     for t in range(len(ratio)):
         ratio[t] = term_norm(penalty, t, point.mu) / (lam * penalty.weight[t])
         excess = max(excess, ratio[t])
     _score(penalty, ratio, point.score)
     if len(penalty.tree) and penalty.ridge[-1] > 0:
-        excess, cost = 1.0, _ridge_cost(penalty, lam, point, ratio, rest)
+        excess, cost = 1.0, cost + _ridge_cost(penalty, lam, point, ratio, rest)
 
     u = point.u.copy()
     for k in range(data.free):  # leaves X'u as it is on the penalised columns
@@ -128,11 +144,10 @@ def bounds(
     else:
         cost += conjugate(u, 1 / excess, data.tau, data.q)
     lower = dot(u, data.y) / excess - cost
-    objective = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b)
-    return objective, lower if lower > 0 else 0.0
+    return objective(data, penalty, lam, point.b, point.r), lower if lower > 0 else 0.0
 
 
 @entry
-def relative_gap(objective: float, lower: float, floor: float) -> float:
-    gap = (objective - lower) / max(objective, floor)
+def relative_gap(upper: float, lower: float, floor: float) -> float:
+    gap = (upper - lower) / max(upper, floor)
     return max(gap, 0.0) if gap <= 1 else 1.0  # an objective that overflowed proves nothing

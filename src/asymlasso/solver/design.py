@@ -12,6 +12,7 @@ from asymlasso.solver.penalty import Reduction
 from asymlasso.solver.types import Data
 
 _ROUNDING = 1e-8  # residuals this small beside the spread of y are a perfect fit
+_RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
 ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True, aligned=False)
 
 
@@ -64,8 +65,12 @@ def orthonormaliser(columns: np.ndarray) -> np.ndarray:
     inverse = np.divide(1, norms, out=np.zeros(count), where=norms > 0)
     triangle = np.linalg.qr(columns.T, mode="r") if rows > count else columns.T
     _, values, vectors = np.linalg.svd(triangle * inverse, full_matrices=False)
-    rank = (values > 1e-11).sum()
-    return vectors[:rank] / values[:rank, None] * inverse
+    rank = (values > _RANK).sum()
+    T = vectors[:rank] / values[:rank, None] * inverse
+    if rank < np.count_nonzero(norms):  # of the many such T, the one that gives least-norm fits
+        span = np.linalg.qr((vectors[:rank] * norms).T).Q * (norms > 0)[:, None]
+        T = T @ span @ span.T
+    return T
 
 
 def _median(values: np.ndarray) -> float:
@@ -114,18 +119,20 @@ class Design:
             self._along = rest @ basis.T
             blas.dgemm(-1.0, basis.T, self._along.T, 1.0, rest.T, overwrite_c=True)
             left = np.einsum("ki,ki->k", rest, rest)
-            squares[shifts:] = np.maximum(left, 1e-20 * squares[shifts:])
+            spanned = left <= _RANK**2 * squares[shifts:]  # only rounding is left of these
+            rest[:-1][spanned[:-1]] = 0.0
+            squares[shifts:] = np.where(spanned, squares[shifts:], left)
         free = rank + self.intercept
         self._matrix = matrix = matrix[1 + shifts - free :]
         matrix[: self.intercept] = factor / self._norm
         squares = np.concatenate([np.ones(free), squares[shifts:-1]])
         squares[squares == 0] = 1.0
         floor = len(rows) * _ROUNDING**q
-        self.data = Data(matrix[:-1], matrix[-1], tau, q, free, squares, floor)
+        self.data = Data(matrix[:-1], matrix[-1], tau, q, free, np.sqrt(squares), floor)
 
     def compress(self) -> np.ndarray | None:
-        """Least squares depends on the data through their products alone: swap the rows for
-        the few of a Cholesky factor. Returns the products, or None if that would be inaccurate."""
+        """Swap the rows for the few of a Cholesky factor, which are as good for least squares.
+        Returns the columns' products, or None if that would be inaccurate."""
         products = self._matrix @ self._matrix.T
         if (factor := _cholesky(products)) is None:
             return None

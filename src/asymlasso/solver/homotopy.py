@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.blocks import Bases
-from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
+from asymlasso.solver.certificate import bounds, objective, penalty_value, relative_gap
 from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.descent import descend
 from asymlasso.solver.gram import Gram
@@ -70,21 +70,34 @@ def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
     return WorkingSet(blocks[:count], columns[:m], place)
 
 
-@kernel
-def _predict(data: Data, penalty: Penalty, lam: float, b: np.ndarray, history: History) -> None:
-    """Continue the non-zero coefficients along their line, and keep their blocks working."""
+@routine
+def _predict(
+    data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet, history: History
+) -> None:
+    """Continue the non-zero coefficients along their line, unless that is clearly worse."""
     last, earlier = history.lambdas[0], history.lambdas[1]
     ahead = min((last - lam) / (earlier - last), 1.5) if last < earlier < np.inf else 0.0
-    for j in range(len(history.working)):
-        # With fusion, a group of zeros may still need its links' multipliers.
-        stays = j < data.free or (history.working[j] and not penalty.separable)
-        for k in range(penalty.blocks[j], penalty.blocks[j + 1]):
-            change, history.b[k] = b[k] - history.b[k], b[k]
-            if b[k] != 0:
-                b[k] += ahead * change
-                stays = True
-        history.working[j] = stays
+    b, r = point.b.copy(), data.y.copy()
+    for k in work.columns:
+        if b[k] != 0:
+            b[k] += ahead * (b[k] - history.b[k])
+    subtract_fit(r, data.X, work.columns, b)
+    assign(history.b, point.b)
     history.lambdas[0], history.lambdas[1] = lam, last
+    if last == np.inf or objective(data, penalty, lam, b, r) < 1.02 * objective(
+        data, penalty, lam, point.b, point.r
+    ):
+        assign(point.b, b)
+        assign(point.r, r)
+
+
+@kernel
+def _dismiss(working: np.ndarray, data: Data, penalty: Penalty, b: np.ndarray) -> None:
+    """Keep only the free and the non-zero blocks. With fusion, zeros may still need their links."""
+    for j in range(len(working)):
+        working[j] = j < data.free or (working[j] and not penalty.separable)
+        for k in range(penalty.blocks[j], penalty.blocks[j + 1]):
+            working[j] |= b[k] != 0
 
 
 @kernel
@@ -125,8 +138,8 @@ def follow(
         if history.lambdas[0] == np.inf:
             ratio, stride = 1.0, 1.0
         elif penalty_value(penalty, point.b) == 0:
-            objective, lower = bounds(data, penalty, lam, point, every)
-            gaps[i] = relative_gap(objective, lower, data.floor)
+            upper, lower = bounds(data, penalty, lam, point, every)
+            gaps[i] = relative_gap(upper, lower, data.floor)
             history.lambdas[0] = lam  # which the scores now refer to
             if gaps[i] <= accuracy.aim:  # the null model still holds
                 assign(coef[i], point.b)
@@ -135,11 +148,10 @@ def follow(
         else:
             ratio = lam / history.lambdas[0]
             stride = max(abs(math.log(ratio)), 1e-3)
-        _predict(data, penalty, lam, point.b, history)
+        _dismiss(history.working, data, penalty, point.b)
         _admit(history.working, penalty.blocks, point.score, ratio * (1 - min(stride, 0.2) / 2))
         work = _working_set(history.working, penalty.blocks)
-        assign(point.r, data.y)
-        subtract_fit(point.r, data.X, work.columns, point.b)
+        _predict(data, penalty, lam, point, work, history)
         predicted, spread = point.r.copy(), _spread(point.r, data.q)
         while True:
             fast = smooth and not history.hard[0] and len(work.columns) <= len(gram.columns)
@@ -153,8 +165,8 @@ def follow(
                     data, penalty, lam, point, work, gram, accuracy, spread, distance
                 )
             correlate(point.g, data.X, every[:-1], point.u)
-            objective, lower = bounds(data, penalty, lam, point, every)
-            gaps[i] = relative_gap(objective, lower, data.floor)
+            upper, lower = bounds(data, penalty, lam, point, every)
+            gaps[i] = relative_gap(upper, lower, data.floor)
             if gaps[i] <= accuracy.aim:
                 break
             if _admit(history.working, penalty.blocks, point.score, 1.0):

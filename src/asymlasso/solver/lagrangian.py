@@ -28,6 +28,8 @@ class Round(NamedTuple):
     soft: float  # of the loss's envelope; 0 for the loss itself
     stiffness: float  # of a term's envelope, relative to its columns' squared norm
     damping: float  # added to the Hessian, on the same scale
+    slack: float  # of the gradient, relative to the change of the multipliers
+    over_columns: bool  # Woodbury's identity would lose too many digits
     u: np.ndarray  # the multipliers
     mu: np.ndarray
 
@@ -87,8 +89,8 @@ def _search_line(
     step: Step,
     start: float,
     s: np.ndarray,
-) -> None:
-    """Take the whole step if it flattens the slope, at first `start`; else go to where that is 0."""
+) -> float:
+    """Take the whole step if it flattens the slope, `start`; else go to where that is near 0."""
     t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, start, 0.0
     for trial in range(50):
         slope = _evaluate(data, penalty, live, now, at, step, t, s)
@@ -108,6 +110,7 @@ def _search_line(
     add(at.r, t, step.r)
     for e in live.edges:
         at.s[e] = s[e]
+    return t
 
 
 @kernel
@@ -130,7 +133,7 @@ def _downhill(
         out[work.place[penalty.minus[e]]] += at.mu[e]
     size = 0.0
     for a, k in enumerate(work.columns):
-        size += out[a] ** 2 / data.squares[k]
+        size += (out[a] / data.norms[k]) ** 2
     return size
 
 
@@ -143,7 +146,11 @@ def _close_enough(live: Live, now: Round, at: Iterate, share: float, aim: float)
             change += share / 2 * (at.u[i] - now.u[i]) ** 2
     for e in live.edges:
         change += (at.mu[e] - now.mu[e]) ** 2 / live.squares[e]
-    return max(0.05 * change, share * dot(at.u, at.u) * max(aim / 100, 1e-13) ** 2)
+    square = dot(at.u, at.u)
+    scale = min(
+        share * square / 100, (now.lam * live.lightest) ** 2
+    )  # below this, it is as good as 0
+    return max(now.slack * change, max((aim / 10) ** 2 * scale, 1e-28 * square))
 
 
 @routine
@@ -175,11 +182,14 @@ def _minimise(
         count += 1
         band = np.zeros((m, live.span + 1))
         for a, k in enumerate(work.columns):
-            least[a] = band[a, 0] = damping * data.squares[k] + now.lam * penalty.ridge[k]
+            least[a] = band[a, 0] = damping * data.norms[k] ** 2 + now.lam * penalty.ridge[k]
         add_hessian(band, penalty, live, now.lam, work.place, now.stiffness, at.s, at.mu_guess)
         curvatures(h, at.z, at.u, at.u_guess, now.soft, data.tau, data.q)
         assign(d, downhill)
-        if not (solve_newton(data, work.columns, gram, h, band, least, d) and dot(d, downhill) > 0):
+        if not (
+            solve_newton(data, work.columns, now.over_columns, gram, h, band, least, d)
+            and dot(d, downhill) > 0
+        ):
             forget(gram)  # rounding has spoilt the system
             damping *= 100
             continue
@@ -193,7 +203,8 @@ def _minimise(
         for i in range(n):
             at.u_guess[i] = at.u[i] + h[i] * step.r[i]
         predict(at.mu_guess, penalty, live, now.lam, at.s, at.mu, step.s)
-        _search_line(data, penalty, live, now, at, step, -dot(d, downhill), s)
+        if _search_line(data, penalty, live, now, at, step, -dot(d, downhill), s) > 1:
+            damping /= 10
 
 
 @routine
@@ -211,6 +222,16 @@ def _snap(
     assign(out.r, data.y)
     subtract_fit(out.r, data.X, work.columns, out.b)
     assign(out.mu, at.mu)
+
+
+@kernel
+def _flatness(data: Data, work: WorkingSet, b: np.ndarray, spread: float) -> float:
+    """Far below 1 if large coefficients nearly cancel, as on spectra: the loss is then that much
+    flatter along b than along a single column."""
+    effect = 0.0
+    for k in work.columns[data.free :]:
+        effect += (b[k] * data.norms[k]) ** 2
+    return min(30 * len(data.y) * spread**2 / effect, 1.0)
 
 
 @routine
@@ -234,31 +255,43 @@ def augment(
     at = Iterate(b, r, r.copy(), mu.copy(), u.copy(), mu.copy(), g, u.copy(), mu.copy())
     trial = Point(b.copy(), r.copy(), at.u, g, mu.copy(), point.score)
     curvature, share = spread ** (q - 2), min(5 * len(work.columns) / len(r) + q - 1, 1.0)
-    sharpness, best, budget, stalls = 5 / distance, np.inf, accuracy.max_iter, 0
-    while budget > 0 and best > accuracy.aim and stalls < (2 if best <= accuracy.tol else 15):
-        soft = 1 / (sharpness * curvature) if q < 2 else 0.0
-        damping = curvature * max((1e-2 if q < 2 else 1e-6) / sharpness, 1e-14 * sharpness)
-        now = Round(lam, soft, sharpness * curvature * share, damping, u, mu)
-        steps = min(budget, _STEPS_A_ROUND)
-        steps = _minimise(data, penalty, live, work, gram, now, at, accuracy.aim, steps)
+    flat = _flatness(data, work, b, spread)
+    sharpness = good_sharpness = 5 / distance
+    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, 0
+    while budget > 0 and gap > accuracy.aim and stalls < (2 if gap <= accuracy.tol else 24):
+        now = Round(
+            lam=lam,
+            soft=1 / (sharpness * curvature) if q < 2 else 0.0,
+            stiffness=sharpness * curvature * share * flat**0.5,
+            damping=curvature
+            * flat
+            * max((1e-2 if q < 2 else 1e-6) / sharpness, 1e-14 * sharpness),
+            slack=0.05 * flat * 0.1**stalls,
+            over_columns=flat < 1e-4,
+            u=u,
+            mu=mu,
+        )
+        steps = _minimise(
+            data, penalty, live, work, gram, now, at, accuracy.aim, min(budget, _STEPS_A_ROUND)
+        )
         budget -= steps
         _snap(trial, data, penalty, live, work, lam, at)
-        objective, lower = bounds(data, penalty, lam, trial, work.place)
-        gap = relative_gap(objective, lower, data.floor)
-        stalls = 0 if gap < 0.7 * best else stalls + 1
-        if gap <= best:
-            best = gap
-            for kept, new in (
-                (point.b, trial.b),
-                (point.r, trial.r),
-                (point.u, at.u),
-                (point.mu, at.mu),
-            ):
-                assign(kept, new)
-        assign(u, at.u)
-        assign(mu, at.mu)
-        if steps == _STEPS_A_ROUND:  # too sharp for where we are, or for the arithmetic
-            sharpness /= _GROWTH**2
+        new_upper, new_lower = bounds(data, penalty, lam, trial, work.place)
+        if new_upper <= upper * (1 + 1e-12):  # the best of each side may come from different rounds
+            upper = new_upper
+            assign(point.b, trial.b)
+            assign(point.r, trial.r)
+        if new_lower >= lower:
+            lower = new_lower
+            assign(point.u, at.u)
+            assign(point.mu, at.mu)
+        last_gap, gap = gap, relative_gap(upper, lower, data.floor)
+        stalls = stalls + 1 if gap >= 0.7 * last_gap else 0
+        good_sharpness = good_sharpness if stalls else sharpness
+        if steps == _STEPS_A_ROUND or stalls % 6 == 5:  # too sharp for here, or for the arithmetic
+            sharpness = max(min(sharpness, good_sharpness) / _GROWTH**2, 0.1)
         else:
             sharpness = min(sharpness * _GROWTH, _SHARPEST)
+        assign(u, at.u)
+        assign(mu, at.mu)
     return accuracy.max_iter - budget

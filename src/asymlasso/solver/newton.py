@@ -91,6 +91,7 @@ def _solve_over_columns(gram: Gram, columns: np.ndarray, band: np.ndarray, d: np
 def solve_newton(
     data: Data,
     columns: np.ndarray,
+    over_columns: bool,
     gram: Gram,
     h: np.ndarray,
     band: np.ndarray,
@@ -102,7 +103,9 @@ def solve_newton(
     for i in range(len(h)):
         k += h[i] > 0
     renewed = k if data.q == 1 else k / 5  # about how many rows of the Gram matrix a step changes
-    if m > len(gram.columns) or k * k * (m + k / 3) < m * m * (renewed + m / 3):
+    if m > len(gram.columns) or (
+        not over_columns and k * k * (m + k / 3) < m * m * (renewed + m / 3)
+    ):
         return _solve_over_rows(data.X, columns, h, band, least, d)
     update_gram(gram, data.X, columns, h, 0.0 if data.q == 1 or data.q == 2 else 0.2)
     assign(h, gram.h)

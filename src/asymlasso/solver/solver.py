@@ -3,6 +3,7 @@
 import copy
 import functools
 import sys
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,19 +19,26 @@ from asymlasso.solver.homotopy import empty_history, follow
 from asymlasso.solver.penalty import Reduction, Weights
 from asymlasso.solver.types import Accuracy, Point
 
+_LOCK = threading.Lock()
 _HUGE = 1e100  # a lambda at which every penalised coefficient is 0
 _EXACT = 1e-13  # the gap to aim for where precision is cheap
 
 
 @functools.cache
-def compile_kernels() -> None:
-    """Load the kernels from the disk cache, or compile them into it."""
+def _prepare() -> None:
     if not any(CACHE.glob("*follow*.nbi")):
         print(
             "asymlasso: compiling the solver; this happens once, in under a minute", file=sys.stderr
         )
     gather.compile((types.float64[:, ::1], ANY_MATRIX, types.int64[::1], types.int64[::1]))
     gather.disable_compile()  # one version serves every layout of X
+
+
+def compile_kernels() -> None:
+    """Fill the disk cache, which the first fit would otherwise do."""
+    weights = Weights(np.arange(2), np.ones(2))
+    problem = Problem(np.eye(3, 2), np.arange(3.0), np.ones(3), weights, 0.5, 2.0, True)
+    Solver(problem, 1e-6, 100).solve(np.ones(1))
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,8 @@ class Solver:
     """
 
     def __init__(self, problem: Problem, tol: float, max_iter: int, precise: bool = False) -> None:
-        compile_kernels()
+        with _LOCK:
+            _prepare()
         self.problem, self.tol, self.max_iter = problem, float(tol), int(max_iter)
         tau, q = float(problem.tau), float(problem.q)
         self._reduction = Reduction(problem.weights)

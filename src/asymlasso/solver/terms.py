@@ -18,8 +18,9 @@ class Live(NamedTuple):
 
     terms: np.ndarray
     edges: np.ndarray
-    squares: np.ndarray  # per edge: the mean squared norm of its term's columns
+    squares: np.ndarray  # per edge: a middling squared norm of its term's columns
     span: int  # the Hessian's bandwidth
+    lightest: float  # the least weight, relative to the norm of its term's columns
 
 
 @routine
@@ -27,20 +28,22 @@ def live_terms(data: Data, penalty: Penalty, work: WorkingSet) -> Live:
     terms, edges = np.empty(len(penalty.weight), np.int64), np.empty(len(penalty.plus), np.int64)
     squares = np.empty(len(penalty.plus))
     n_terms = n_edges = span = np.int64(0)
+    lightest = np.inf
     for t in range(len(terms)):
-        first, last, total, count = len(work.place), -1, 0.0, 0
+        first, last, least, most = len(work.place), -1, np.inf, 0.0
         for e in range(penalty.terms[t], penalty.terms[t + 1]):
             for k in (penalty.plus[e], penalty.minus[e]):
                 if work.place[k] >= 0:
                     first, last = min(first, work.place[k]), max(last, work.place[k])
-                    total, count = total + data.squares[k], count + 1
-        if count:
+                    least, most = min(least, data.norms[k]), max(most, data.norms[k])
+        if last >= 0:
             terms[n_terms], span = t, max(span, last - first)
+            lightest = min(lightest, penalty.weight[t] / most)
             n_terms += 1
             for e in range(penalty.terms[t], penalty.terms[t + 1]):
-                edges[n_edges], squares[e] = e, total / count
+                edges[n_edges], squares[e] = e, least * most
                 n_edges += 1
-    return Live(terms[:n_terms], edges[:n_edges], squares, span)
+    return Live(terms[:n_terms], edges[:n_edges], squares, span, lightest)
 
 
 @kernel

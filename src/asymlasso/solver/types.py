@@ -18,7 +18,7 @@ class Data(NamedTuple):
     tau: float
     q: float
     free: int  # the first columns are unpenalised, orthonormal, and orthogonal to the others
-    squares: np.ndarray  # each column's squared norm, or a small number for a column of zeros
+    norms: np.ndarray  # of the columns; never 0
     floor: float  # an objective below this is a perfect fit
 
 

@@ -1,0 +1,148 @@
+"""solve_path against CVXPY, and its gap against the true excess."""
+
+import numpy as np
+import pytest
+from reference import objective, optimum, random_problem, spectra
+
+from asymlasso import solve_path
+from asymlasso.errors import GapWarning
+
+QS = [1, 1.1, 1.5, 2, 3]
+INF = np.inf
+
+
+def check(X, y, groups, shares=(0.4, 0.02), **options):
+    """At some shares of lambda_max: certified, level with CVXPY, and within the claimed gap."""
+    top = solve_path(X, y, groups, **options).lambdas[0]
+    path = solve_path(X, y, groups, lambdas=top * np.array(shares), **options)
+    assert (path.gap <= 1e-6).all()
+    for lam, coef, intercept, gap in zip(
+        path.lambdas, path.coef, path.intercept, path.gap, strict=True
+    ):
+        ours = objective(X, y, groups, lam, coef, intercept, **options)
+        theirs = optimum(X, y, groups, lam, **options)
+        assert ours - theirs <= (gap + 1e-10) * ours
+        assert theirs - ours <= 1e-4 * ours  # or the reference would prove nothing
+    return path
+
+
+@pytest.mark.parametrize("q", QS)
+@pytest.mark.parametrize("tau", [0.05, 0.5, 0.9])
+def test_losses(tau, q):
+    check(*random_problem(60, [3, 1, 4, 2, 2]), shares=(0.4, 0.02, 0), tau=tau, q=q)
+
+
+@pytest.mark.parametrize("q", QS)
+@pytest.mark.parametrize("sizes", [[4] * 15, [1] * 70, [30, 30]], ids=["groups", "single", "large"])
+def test_more_columns_than_rows(sizes, q):
+    check(*random_problem(25, sizes), tau=0.7, q=q)
+
+
+@pytest.mark.parametrize("q", QS)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_weights_of_all_kinds(intercept, q):
+    X, y, groups = random_problem(50, [2, 3, 2, 1, 3, 2], correlation=0.9)
+    weights, rows = np.array([0, 5, 0, INF, 0.01, 1]), np.arange(50) % 4 * 0.7
+    path = check(
+        X, y, groups, q=q, tau=0.3, weights=weights, sample_weight=rows, fit_intercept=intercept
+    )
+    assert not path.coef[:, groups == 3].any()
+    assert path.intercept.any() == intercept
+
+
+@pytest.mark.parametrize("q", QS)
+def test_collinear_columns(q):
+    X, y, groups = random_problem(40, [3] * 6)
+    X[:, 4], X[:, 9], X[:, 15] = X[:, 0], X[:, 1] - X[:, 2], X[:, 16]
+    check(X, y, groups, q=q, weights=[0, 1, 1, 1, 1, 0])
+    check(*spectra(50, 30), np.arange(30) // 3, shares=(0.1, 1e-3), q=q, tau=0.8)
+
+
+FUSIONS = {
+    "equal sizes": ([2] * 6, [1] * 6, [0.5] * 5),
+    "padded": ([3, 1, 2, 3, 3, 2], [1] * 6, [1] * 5),
+    "pure": ([2] * 6, [0] * 6, [1] * 5),
+    "pure and padded": ([2, 3, 3, 2, 3, 3], [0] * 6, [1] * 5),
+    "no link, forced tie": ([2, 2, 3, 2, 2, 2], [1, 0, 2, 1, INF, 1], [INF, 0, INF, 3, 0.1]),
+}
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+@pytest.mark.parametrize("name", FUSIONS)
+def test_fusion(name, q):
+    sizes, weights, links = FUSIONS[name]
+    check(
+        *random_problem(60, sizes),
+        (0.4, 0.05, 0),
+        q=q,
+        tau=0.8,
+        weights=weights,
+        fusion_weights=links,
+    )
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+@pytest.mark.parametrize("collinear", [False, True])
+def test_neighbours_are_bit_equal_or_clearly_apart(collinear, q):
+    X, y = spectra(60, 40) if collinear else random_problem(150, [20, 20])[:2]
+    groups = np.arange(40) // 2
+    path = check(
+        X, y, groups, (0.1, 0.002), q=q, weights=np.full(20, 0.1), fusion_weights=np.ones(19)
+    )
+    blocks = path.coef.reshape(2, 20, 2)
+    steps = np.linalg.norm(np.diff(blocks, axis=1), axis=2)
+    assert ((steps == 0) & blocks[:, 1:].any(axis=2)).sum() >= 10
+    assert steps[steps > 0].min() > 1e-7
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+@pytest.mark.parametrize("terms", ["l", "r", "lr", "lf", "rf", "lrf"])
+def test_l1_and_ridge_terms(terms, q):
+    X, y, groups = random_problem(40, [3, 3, 2, 3, 3])
+    options = {"q": q, "tau": 0.8, "weights": [1, 0, 1, 0.5, 1], "ridge": 0.7 * ("r" in terms)}
+    if "l" in terms:
+        options["l1_weights"] = np.resize([1, 0.5, 0, 2, INF], 14)
+    if "f" in terms:
+        options["fusion_weights"] = [0.5, INF, 0.5, 0.5]
+    check(X, y, groups, **options)
+
+
+@pytest.mark.parametrize("q", QS)
+@pytest.mark.parametrize("fusion", [None, [1] * 7])
+def test_an_unfinished_fit_says_so_and_its_gap_still_bounds_the_excess(fusion, q):
+    X, y, groups = random_problem(40, [3] * 8, correlation=0.9999)
+    options = {"q": q, "tau": 0.9, "fusion_weights": fusion}
+    with pytest.warns(GapWarning, match="did not reach tol"):
+        path = solve_path(X, y, groups, lambdas=[1e-4], max_iter=1, tol=1e-12, **options)
+    ours = objective(X, y, groups, 1e-4, path.coef[0], path.intercept[0], **options)
+    assert not path.converged[0]
+    assert ours - optimum(X, y, groups, 1e-4, **options) <= path.gap[0] * ours
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+@pytest.mark.parametrize("kind", ["plain", "ties", "fused", "l1"])
+def test_the_default_path_starts_at_lambda_max(kind, q):
+    X, y, groups = random_problem(80, [2] * 5)
+    y = np.round(y / 3) if kind == "ties" else y
+    options = {"fused": {"fusion_weights": [2] * 4}, "l1": {"l1_weights": [1] * 10}}.get(kind, {})
+    path = solve_path(X, y, groups, q=q, **options)
+    assert not path.coef[0].any()
+    assert path.coef[1].any()
+    assert path.lambdas[-1] == pytest.approx(path.lambdas[0] / 100)
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2, 4])
+def test_spectra_are_certified_far_down_the_path(q):
+    X, y = spectra(120, 60)
+    top = solve_path(X, y, None, q=q).lambdas[0]
+    assert solve_path(X, y, None, q=q, lambdas=top * np.geomspace(1, 1e-8, 40)).converged.all()
+
+
+def test_working_sets_miss_nothing_on_wide_data():
+    X, y, groups = random_problem(40, [2] * 600)
+    path = solve_path(X, y, groups)
+    for lam, coef, intercept in zip(path.lambdas, path.coef, path.intercept, strict=True):
+        pull = np.linalg.norm((X.T @ (y - intercept - X @ coef) / 40).reshape(-1, 2), axis=1)
+        assert pull[~coef.reshape(-1, 2).any(axis=1)].max() <= lam * 1.01
+    ours = objective(X, y, groups, lam, coef, intercept)
+    assert ours <= optimum(X, y, groups, lam) * (1 + 1e-6)
