@@ -112,6 +112,16 @@ def test_options_reach_the_fit(done, tmp_path, no_figures):
     assert read(tmp_path / "fitted.csv")["set"].tolist() == ["train"] * 79 + ["test"] * 20
 
 
+def test_grouped_folds_and_weights_match_the_estimators(tmp_path, no_figures):
+    table = make_table().dropna().assign(id=np.arange(99) * 7 % 33, w=np.arange(99) % 4)
+    table.to_csv(file := tmp_path / "table.csv", index=False)
+    options = ["--keep-together", "id", "--sample-weight", "w", "--cv-rule", "min", "--refit", "no"]
+    assert run("fit", file, "--response", "y", "--out", tmp_path, *options) == 0
+    X, model = table.drop(columns=["y", "id", "w"]), AdaptiveGroupLasso(cv_rule="min", refit=False)
+    model.fit(X, table["y"], table["w"], cv_groups=table["id"])
+    np.testing.assert_array_equal(read(tmp_path / "coefficients.csv")["estimate"][1:], model.coef_)
+
+
 def test_every_setting_is_an_option():
     assert {*cli._SETTINGS, "tau", "q", "fused"} == set(Settings.model_fields)
 

@@ -70,7 +70,7 @@ standardize, tol, max_iter
     blocks_ : the same labels, in lists of tied groups
     tau_, lam_, fusion_ : the values used
     gap_ : the relative duality gap of the final fit
-    n_iter_ : the solver's iterations in the final fit
+    n_iter_ : the number of candidates that tuning went through
     attained_level_ : the quantile level that the fit attains on the training rows
     selection_ : the pilots, weights, tuning and final fit
     """
@@ -166,7 +166,7 @@ standardize, tol, max_iter
         self.lam_ = self._stack([float(fit.lam) for fit in fits])
         self.fusion_ = self._stack([float(fit.fusion) for fit in fits])
         self.gap_ = self._stack([float(fit.gap) for fit in fits])
-        self.n_iter_ = self._stack([int(fit.iterations) for fit in fits])
+        self.n_iter_ = self._stack([len(r.selection.tuning.lambdas) for r in self._results])
         self.attained_level_ = self._stack([result.attained_level for result in self._results])
         self.selected_groups_ = self._each([result.selected_groups for result in self._results])
         self.blocks_ = self._each([tied_blocks(sample, fit) for fit in fits])

@@ -134,7 +134,7 @@ def folds(data: Training, cv: Any, scheme: str, by: Any, seed: int) -> np.ndarra
                 f"{name} has shape {np.shape(values)}: should have {len(data.kept)} entries, one "
                 "per row"
             )
-        return np.asarray(values)[data.kept]
+        return pd.factorize(np.asarray(values)[data.kept])[0]
 
     n = len(data.sample.y)
     if isinstance(cv, int | np.integer):

@@ -20,7 +20,7 @@ from asymlasso.data.files import read_table
 from asymlasso.data.grouping import table_sample
 from asymlasso.data.names import find, find_all, listing, lookalikes
 from asymlasso.data.reshape import resolve, time_groups, widen
-from asymlasso.data.spec import Dataset, Reshape
+from asymlasso.data.spec import Dataset, Folds, Reshape
 from asymlasso.data.terms import (
     Term,
     Variable,
@@ -62,10 +62,7 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
     levels = {find(name, table): order for name, order in dataset.levels.items()}
     response, terms = _terms(dataset, table, helpers, intercept)
     if not (dataset.formula or dataset.groups or dataset.reshape):
-        for reason, applies in (("empty", _is_empty), ("row labels", _labels_rows)):
-            if idle := [c for c in columns_of(terms) if c not in factors and applies(table[c])]:
-                counts[f"columns left out as {reason} ({listing(idle)})"] = len(idle)
-                terms = [term for term in terms if term.group not in idle]
+        terms = _without_idle_columns(terms, table, factors, counts)
     # Before rows are dropped, since the row with a stray word may be among them.
     as_numbers(table[response.columns[0]])
     for name in (v.name for term in terms for v in term.variables if v.expression is None):
@@ -115,11 +112,9 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
     if held.any():
         test = replace(sample, X=coding.matrix(table[held]), y=y[held], sample_weight=weights[held])
 
-    scheme, by = dataset.folds.scheme, None if by is None else by[train]
-    if by is not None and scheme == "given":
-        assignment = make_folds(len(sample.y), by)
-    else:
-        assignment = make_folds(len(sample.y), dataset.folds.count or folds, scheme, by, seed)
+    assignment = _folds(
+        dataset.folds, len(sample.y), None if by is None else by[train], folds, seed
+    )
     rows = table.index.to_numpy(str if reshape else int)
     columns = tuple(name for name, _, _ in coding.layout())
     return Prepared(
@@ -155,6 +150,16 @@ def _terms(
         for column in lookalikes(name, spare)
     ]
     return response, column_terms(controls, controls) + terms
+
+
+def _without_idle_columns(
+    terms: list[Term], table: pd.DataFrame, factors: list[str], counts: dict[str, int]
+) -> list[Term]:
+    for reason, applies in (("empty", _is_empty), ("row labels", _labels_rows)):
+        if idle := [c for c in columns_of(terms) if c not in factors and applies(table[c])]:
+            counts[f"columns left out as {reason} ({listing(idle)})"] = len(idle)
+            terms = [term for term in terms if term.group not in idle]
+    return terms
 
 
 def _is_empty(column: pd.Series) -> bool:
@@ -206,6 +211,14 @@ def _flags(column: pd.Series) -> np.ndarray:
             "mark test rows with 1, true or test, and the others with 0, false or train"
         )
     return words.isin(["1", "test"]).to_numpy()
+
+
+def _folds(plan: Folds, n: int, by: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+    # Numbered by first appearance, as the estimator does: as text, 10 would sort before 2.
+    by = None if by is None else pd.factorize(by)[0]
+    if by is not None and plan.scheme == "given":
+        return make_folds(n, by)
+    return make_folds(n, plan.count or count, plan.scheme, by, seed)
 
 
 def _hold_out(dataset: Dataset, n: int, by: np.ndarray | None, seed: int) -> np.ndarray:
