@@ -142,7 +142,7 @@ def test_a_sentence_follows_its_numbers():
 def test_a_method_is_described_by_its_settings_not_its_name():
     assert "the papers' estimator" in describe_method(method("x", preset="paper", lam="bic"))
     changed = describe_method(method("paper", preset="paper", refit=True, lam=0.1))
-    assert changed.startswith("asymlasso's estimator, with λ = 0.1")
+    assert changed.startswith("asymlasso's estimator, with γ = 1 and λ = 0.1")
     assert "refit = true" in changed
 
 

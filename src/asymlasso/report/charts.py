@@ -221,13 +221,14 @@ def curves(
     hue: str,
     scale: str = "linear",
     guide: float | None = None,
+    apart: float = 0.08,  # the share of the axis over which series are moved apart
     **panels: Any,
 ) -> Grid:
     """The measure against a numeric key, which is on a log scale if it is n or a positive gamma."""
     grid = Grid(table.sort_values(x, kind="stable"), keys, [x], hue, **panels)
     ticks = np.unique(table[x]).astype(float)
     log = x in ("n", "gamma") and ticks[0] > 0
-    reach = 0.08 * (np.ptp(np.log(ticks) if log else ticks) or 0.1)
+    reach = apart * (np.ptp(np.log(ticks) if log else ticks) or 0.1)
     for ax, part in grid:
         ax.set(xscale="log" if log else "linear", yscale="log" if scale == "log" else "linear")
         for rows, colour, marker, offset in grid.series(part):

@@ -57,7 +57,7 @@ def _selection(scores: Scores) -> Iterator[Exhibit]:
         text = f"“{method}” selects {between} of the {counted(len(share), 'group')}."
         for name, which in (
             ("Always selected", share == 1),
-            ("Usually selected", (share > 0.5) & (share < 1)),
+            ("Selected in over half of the cells", (share > 0.5) & (share < 1)),
             ("Never selected", share == 0),
         ):
             if len(sizes) > 1 and which.any():
@@ -174,7 +174,7 @@ def _coefficients(scores: Scores) -> Iterator[Exhibit]:
     yield (
         "Intervals are robust to heteroscedasticity. They take the selection as right and the rows "
         "as independent, so they are too narrow for a group that only just entered, or under "
-        "serial dependence."
+        "serial dependence. Where a fit is not a refit, they are centred on shrunken estimates."
     )
     yield from charts.coefficients(scores)
     intercepts = scores.fits[(scores.fits["model"] == "selected") & (scores.fits["intercept"] != 0)]

@@ -116,7 +116,7 @@ MEASURES: dict[str, Callable[[pd.DataFrame], Any]] = {
     "expectile_ratio": lambda f: typical_ratio(f["squared_error"], f["expectile_error"]),
     "exact_gain": lambda f: mean(f["exact"] - f["quantile_exact"], 3),
     "bias": lambda f: mean(f["z"], 3),
-    "variance": lambda f: mean(f["z_square"], 3),
+    "variance": lambda f: ratio(f["z_square"]),
     "inside": lambda f: mean_share(f["z_inside"]),
     "coverage": lambda f: mean_share(f["coverage"]),
     "slope": lambda f: _slope(f, _root_error),

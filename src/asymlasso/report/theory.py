@@ -21,7 +21,8 @@ _MOST_POINTS = 200  # of one QQ plot
 
 def _rate(run: Simulation) -> Chart:
     rows = summarise(run.fits, KEYS, ["moments_hold", "root_error", "limit_root_error"])
-    grid = curves(rows, KEYS, "root_error", "n", "method", "log")
+    # On a steep line, a sideways shift would pass for a difference.
+    grid = curves(rows, KEYS, "root_error", "n", "method", "log", apart=0)
     for ax, part in grid:
         limits = part[np.isfinite(part["limit_root_error"])].groupby("method", observed=True)
         # Fused and other methods have different limit laws, and the rest share one.
@@ -94,7 +95,7 @@ def theory(run: Simulation) -> Iterator[Exhibit]:
     yield from run.spans(largest, ["bias", "variance"], opening=opening)
     yield from _qq(run)
     yield from run.curves(
-        "variance", "Variance of z, which should tend to 1.", run.fits, "n", guide=1
+        "variance", "Variance of z, which should tend to 1.", run.fits, "n", "log", guide=1
     )
     yield from run.spans(largest, ["coverage"], opening=opening)
     yield from run.curves(

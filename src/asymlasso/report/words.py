@@ -160,9 +160,11 @@ def describe_method(method: Mapping[str, Any]) -> str:
     changed = (
         f", {name} = {'given' if isinstance(value, list) else str(value).lower()}"
         for name, value in settings.items()
-        if value != start[name] and name not in ("lam", "fused")
+        if value != start[name] and name not in ("gamma", "lam", "fused")
     )
-    return f"{text}, with λ {lam}{''.join(changed)}"
+    adapts = "gamma" in settings and settings["penalty"] == "adaptive"
+    gamma = f"γ = {settings['gamma']:g} and " if adapts else ""
+    return f"{text}, with {gamma}λ {lam}{''.join(changed)}"
 
 
 def describe_methods(methods: Sequence[Mapping[str, Any]]) -> str:
