@@ -23,4 +23,8 @@ rule all:
 
 
 onsuccess:
-    where_to_look()
+    say_where_to_look()
+
+
+onerror:
+    repeat_errors()

@@ -113,7 +113,7 @@ studies:
     kind: fusion
     designs: [blocks, growing_blocks]
     errors: [normal, exponential, cauchy]
-    sizes: [100, 400]
+    sizes: [60, 400]
     taus: [0.5]
     qs: [1]
     methods: [fused, default, fused_oracle]

@@ -63,7 +63,7 @@ def test_a_fit_that_does_not_converge_fails_its_job(reference, tmp_path):
     project = reference.copy(tmp_path / "study")
     project.configure(max_iter=1, tol=1e-14)
     output = project.run("scores", succeeds=False)
-    [line] = [line for line in output.splitlines() if line.startswith("asymlasso: error")]
+    line = output.splitlines()[-1]
     assert CELL in line and "replication 1" in line and "lambda" in line
     assert "Traceback" not in output
     assert not list((project.folder / CELL).glob("pilot.*"))

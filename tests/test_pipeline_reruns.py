@@ -48,7 +48,8 @@ def test_dates_alone_rerun_nothing(project):
 
 def test_gamma_starts_at_the_weights(project):
     project.configure(gamma=2)
-    assert fitting(project) == from_stage("weights", SIM, OWN)
+    summaries = {"report/sim", "report/own", "report", "claims", "manifest"}
+    assert project.jobs() == from_stage("weights", SIM, OWN) | summaries
 
 
 def test_several_gammas_share_the_pilot(project):
@@ -111,6 +112,11 @@ def test_edits_reach_only_the_stages_that_use_the_module(project):
     project.edit("cli.py")
     project.edit("data/files.py")
     assert fitting(project) == from_stage("data", OWN)
+
+
+def test_an_edit_to_plotting_code_refits_nothing(project):
+    project.edit("report/datasets.py")
+    assert project.jobs() == {"report/own", "report", "manifest"}
 
 
 def test_a_deleted_artifact_is_rebuilt(project):

@@ -57,8 +57,9 @@ def recipe(wildcards, output):
 
 
 def memory(wildcards, input, attempt):
-    """MB for the libraries, and for the inputs once decompressed and copied."""
-    return attempt * (1000 + round(12 * input.size_mb))
+    """MB for the libraries, and for the largest input once decompressed and copied."""
+    largest = max(os.path.getsize(path) for path in input if os.path.exists(path))
+    return attempt * (2000 + round(12e-6 * largest))
 
 
 def any_of(names):
@@ -66,8 +67,19 @@ def any_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def where_to_look():
+def last_words(text):
+    """Print at exit, so that it comes after Snakemake's own last lines."""
+    atexit.register(print, text, file=sys.stderr)
+
+
+def say_where_to_look():
     page = Path("results/report.html")
-    place = (page if page.exists() else page.parent).resolve()
-    # At exit, so that it comes after Snakemake's own last lines.
-    atexit.register(print, f"Done. Look at {place}", file=sys.stderr)
+    last_words(f"Done. Look at {(page if page.exists() else page.parent).resolve()}")
+
+
+def repeat_errors():
+    """The cause of each failure of this run, which has scrolled away by now."""
+    for log in Path("results/logs").rglob("*.log"):
+        if log.stat().st_mtime >= CHANGED.stat().st_mtime:
+            for line in re.findall("^asymlasso: error: .*", log.read_text(), re.MULTILINE):
+                last_words(line)
