@@ -30,7 +30,7 @@ def test_the_wheel_runs_a_study_in_a_folder_with_a_space(tmp_path):
 
     run(venv / "bin/asymlasso", "init", study)
     output = run(venv / "bin/snakemake", "--cores", "2", cwd=study)
-    assert f"Look at {study.resolve() / 'results'}" in output
+    assert f"Look at {study.resolve() / 'results/report.html'}" in output.splitlines()[-1]
     losses = pd.read_parquet(study / "results/scores/nox/fits.parquet").groupby("method").test_loss
     assert losses.mean()["default"] < losses.mean()["intercept_only"]
     assert "Audit passed" in run(venv / "bin/asymlasso", "audit", study)

@@ -9,6 +9,7 @@ from pathlib import Path
 from asymlasso.errors import InputError
 from asymlasso.stages.config import Config
 from asymlasso.stages.plan import DATASET_TABLES, KERNELS, MANIFEST, STUDY_TABLES, Plan
+from asymlasso.stages.report_plan import PAGE
 
 try:
     plan = Plan(Config.create(config), home=Path(workflow.basedir))
@@ -73,8 +74,9 @@ def last_words(text):
 
 
 def say_where_to_look():
-    page = Path("results/report.html")
-    last_words(f"Done. Look at {(page if page.exists() else page.parent).resolve()}")
+    # After a run up to some target, the page may be an older run's.
+    place = PAGE if plan.jobs[MANIFEST].up_to_date() else "results"
+    last_words(f"Done. Look at {Path(place).resolve()}")
 
 
 def repeat_errors():
