@@ -173,7 +173,7 @@ STUDIES = {
         lambda *losses: [ratio(*losses)],
     ),
     fusion: (
-        [(blocks, n, 0.5, q) for q in (1, 2) for n in (100, 200, 800)],
+        [(blocks, n, 0.5, 1) for n in (100, 200, 800)],
         ["design", "exact blocks", "squared error / unfused fit's"],
         share_and_ratio,
     ),

@@ -51,7 +51,9 @@ def check_data(
         raise InputError(f"X has shape {X.shape}: should be a matrix with rows and columns")
     if y.shape != (len(X),):
         raise InputError(f"y has shape {y.shape}: should have {len(X)} entries, one per row of X")
-    _refuse("X", X, np.isfinite(X), "finite")
+    with np.errstate(all="ignore"):
+        if not np.isfinite(X @ np.ones(X.shape[1])).all():  # a quick look first, as X may be large
+            _refuse("X", X, np.isfinite(X), "finite")
     _refuse("y", y, np.isfinite(y), "finite")
     weights = check_weights("sample_weight", sample_weight, len(y), "row", 1.0, finite=True)
     if not weights.any():
@@ -73,4 +75,4 @@ def code_groups(
     number = {label: j for j, label in enumerate(dict.fromkeys(labels))}
     if any(label != label for label in number):
         raise InputError("groups holds NaN: every column needs a label")
-    return np.array([number[label] for label in labels]), tuple(number)
+    return np.fromiter(map(number.__getitem__, labels), np.int64, columns), tuple(number)

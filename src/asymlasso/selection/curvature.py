@@ -21,5 +21,8 @@ def curvatures(r: np.ndarray, parameters: int, tau: float, q: float) -> np.ndarr
     if q >= 2 or not r.any():
         return q * (q - 1) * np.where(r < 0, 1 - tau, tau) * np.abs(r) ** max(q - 2, 0)
     # psi' is infinite at 0, so take its mean over a window.
-    width = _window(r, parameters)
-    return (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)
+    width = _window(r, parameters) * (1 + 1e-9)  # so that it holds the residual on its edge
+    # A fit near q = 1 sets one residual to 0 for each parameter, which crowds the window. Noise in
+    # the estimate makes up for about half of that.
+    crowding = (2 - q) * parameters / (2 * max(np.sum(np.abs(r) < width), parameters))
+    return (1 - crowding) * (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)

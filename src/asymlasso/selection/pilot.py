@@ -29,11 +29,15 @@ class Pilots:
     held_out: np.ndarray  # per row of the sample: its loss under the pilot that left it out
 
 
-def is_penalised(sample: Sample, settings: Settings, out: np.ndarray | None = None) -> bool:
-    """Whether the pilot has a lambda. Without more rows than columns, it must."""
+def is_penalised(sample: Sample, settings: Settings) -> bool:
+    """Whether the pilot has a lambda. Without more rows than columns, it must.
+
+    The folds follow the whole sample, or their weights would be of another kind: where only they
+    lack rows, their unpenalised pilot is the one of least norm.
+    """
     if settings.penalty == "lasso" or isinstance(settings.pilot, tuple):
         return False
-    rows = np.count_nonzero(sample.sample_weight if out is None else sample.sample_weight[~out])
+    rows = np.count_nonzero(sample.sample_weight)
     return settings.pilot != "unpenalised" or rows <= len(sample.groups) + settings.fit_intercept
 
 
@@ -107,15 +111,14 @@ def fit_pilots(
 ) -> Pilots:
     """No fold's pilot sees that fold's responses, not even through its lambda."""
     fitter, outs = Fitter(sample, settings), left_out(folds)
-    direct = [name for name, out in outs.items() if not is_penalised(sample, settings, out)]
-    fits = each(lambda name: _without_search(fitter, outs[name], name), direct, jobs)
-    found = dict(zip(direct, fits, strict=True))
-    if len(found) < len(outs):
-        if folds is None:
-            raise InputError("a penalised pilot needs folds to choose its lambda")
+    if not is_penalised(sample, settings):
+        found = each(lambda name: _without_search(fitter, outs[name], name), outs, jobs)
+    elif folds is None:
+        raise InputError("a penalised pilot needs folds to choose its lambda")
+    else:
         search = _Search(fitter, folds, jobs)
-        found |= {name: search.pilot(out, name) for name, out in outs.items() if name not in found}
-    beta, intercept, lam, gap = map(np.array, zip(*(found[name] for name in outs), strict=True))
+        found = [search.pilot(out, name) for name, out in outs.items()]
+    beta, intercept, lam, gap = map(np.array, zip(*found, strict=True))
     held_out = np.full(len(sample.y), np.nan)
     for k, out in enumerate(outs.values()):
         if out is not None:

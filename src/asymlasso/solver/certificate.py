@@ -10,132 +10,75 @@ import math
 import numpy as np
 
 from asymlasso.solver.compiled import entry, kernel
-from asymlasso.solver.linalg import add, clear, dot
+from asymlasso.solver.flow import fused_excess
+from asymlasso.solver.linalg import add, dot
 from asymlasso.solver.rows import box_excess, conjugate, loss
-from asymlasso.solver.types import Data, Penalty, Point
+from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
-_ROUNDING = 1e-13  # of an inner product, relative to the two norms
+# What rounding alone can cause in X'u, relative to the norms. It is let pass, and charged at b:
+# otherwise no tiny lambda could be certified.
+_ROUNDING = 1e-13
 
 
 @kernel
-def penalty_value(penalty: Penalty, b: np.ndarray) -> float:
+def penalty_value(penalty: Penalty, b: np.ndarray, work: WorkingSet) -> float:
+    """For a b that is 0 outside the working set."""
     total = 0.0
+    for k in work.columns:
+        total += penalty.ridge[k] * b[k] ** 2 / 2 + penalty.separable * penalty.l1[k] * abs(b[k])
+    if penalty.separable:
+        for j in work.blocks:
+            block = b[penalty.blocks[j] : penalty.blocks[j + 1]]
+            total += penalty.block_weight[j] * math.sqrt(dot(block, block))
+        return total
     for t in range(len(penalty.weight)):
         square = 0.0
         for e in range(penalty.terms[t], penalty.terms[t + 1]):
             square += (b[penalty.plus[e]] - b[penalty.minus[e]]) ** 2
-        if square > 0:
-            total += penalty.weight[t] * math.sqrt(square)
-    for k in range(len(penalty.ridge)):
-        total += penalty.ridge[k] * b[k] ** 2 / 2
+        total += penalty.weight[t] * math.sqrt(square)
     return total
 
 
 @kernel
-def objective(data: Data, penalty: Penalty, lam: float, b: np.ndarray, r: np.ndarray) -> float:
-    return loss(r, data.tau, data.q) + lam * penalty_value(penalty, b)
-
-
-@kernel
-def term_norm(penalty: Penalty, t: int, mu: np.ndarray) -> float:
-    square = 0.0
-    for e in range(penalty.terms[t], penalty.terms[t + 1]):
-        square += mu[e] ** 2
-    return math.sqrt(square)
-
-
-@kernel
-def _push(penalty: Penalty, e: int, amount: float, mu: np.ndarray, rest: np.ndarray) -> None:
-    """Add to mu on one edge, keeping rest + A'mu as it is."""
-    mu[e] += amount
-    rest[penalty.plus[e]] -= amount
-    rest[penalty.minus[e]] += amount
-
-
-@kernel
-def _balance(
-    data: Data, penalty: Penalty, lam: float, point: Point, place: np.ndarray, rest: np.ndarray
-) -> float:
-    """Change mu so that g = A'mu + rest, where rest is 0 unless a ridge can take it.
-
-    What rounding alone can cause in g is let pass, or no tiny lambda could be certified. Returns
-    what that is worth at b.
-    """
-    mu, rounding, worth = point.mu, _ROUNDING * math.sqrt(dot(point.u, point.u)), 0.0
-    clear(rest)
-    if penalty.separable:
-        clear(mu)
-    else:
-        for e in range(len(mu)):
-            guess, mu[e] = mu[e], 0.0
-            if place[penalty.plus[e]] >= 0 or place[penalty.minus[e]] >= 0:
-                _push(penalty, e, guess, mu, rest)
-    for k in range(data.free, len(penalty.ridge)):
-        error = rest[k] + point.g[k] if place[k] >= 0 else 0.0
-        passed = min(max(error, -rounding * data.norms[k]), rounding * data.norms[k])
-        rest[k] = error - passed
-        worth += passed * point.b[k]
-    for t in range(
-        penalty.first_l1, len(penalty.weight)
-    ):  # each l1 term takes what it has room for
-        e, room = penalty.terms[t], lam * penalty.weight[t]
-        if point.b[penalty.plus[e]] != 0 and not penalty.separable:
-            continue
-        _push(penalty, e, min(max(mu[e] + rest[penalty.plus[e]], -room), room) - mu[e], mu, rest)
-    for k in penalty.tree:  # and the remainder flows to the ground
-        e = penalty.tree_edge[k]
-        ridge_takes_it = penalty.ridge[k] > 0 and point.b[k] != 0 and not penalty.separable
-        if e >= 0 and rest[k] != 0 and not ridge_takes_it:
-            _push(penalty, e, rest[k] if penalty.plus[e] == k else -rest[k], mu, rest)
-    return worth
-
-
-@kernel
-def _score(penalty: Penalty, ratio: np.ndarray, score: np.ndarray) -> None:
-    """For each column, the largest ratio of a term on its way to the ground."""
-    for i in range(len(penalty.tree)):
-        k = penalty.tree[len(penalty.tree) - 1 - i]
-        e = penalty.tree_edge[k]
-        if e < 0:
-            score[k] = np.inf
+def _separable_excess(
+    data: Data, penalty: Penalty, lam: float, point: Point, blocks: np.ndarray, rounding: float
+) -> tuple[float, float]:
+    """As `fused_excess`, but the best mu is known: l1 terms take what fits, groups the rest."""
+    excess, cost = 1.0, 0.0
+    for j in blocks[data.free :]:
+        start, end = np.uint64(penalty.blocks[j]), np.uint64(penalty.blocks[j + 1])
+        radius, square, ratio = lam * penalty.block_weight[j], 0.0, 0.0
+        for k in range(start, end):
+            pull = abs(point.g[k]) - rounding * data.norms[k]
+            square += max(pull - lam * penalty.l1[k], 0.0) ** 2
+            if radius == 0 and pull > 0:
+                ratio = max(ratio, pull / (lam * penalty.l1[k]))
+        if radius > 0:
+            ratio = math.sqrt(square) / radius
+        for k in range(start, end):
+            point.score[k] = ratio
+        if penalty.ridge[start] > 0:
+            cost += max(math.sqrt(square) - radius, 0.0) ** 2 / (2 * lam * penalty.ridge[start])
         else:
-            score[k] = max(
-                ratio[penalty.edge_term[e]], score[penalty.plus[e] + penalty.minus[e] - k]
-            )
-
-
-@kernel
-def _ridge_cost(
-    penalty: Penalty, lam: float, point: Point, ratio: np.ndarray, rest: np.ndarray
-) -> float:
-    """Shrink each mu_t into its ball, and pay for the difference with the ridge's dual variable."""
-    for e in range(len(point.mu)):
-        excess = ratio[penalty.edge_term[e]]
-        if excess > 1:
-            _push(penalty, e, point.mu[e] * (1 / excess - 1), point.mu, rest)
-    cost = 0.0
-    for k in penalty.tree:
-        cost += rest[k] ** 2 / (2 * lam * penalty.ridge[k])
-    return cost
+            excess = max(excess, ratio)
+    return excess, cost
 
 
 @entry
 def bounds(
-    data: Data, penalty: Penalty, lam: float, point: Point, place: np.ndarray
+    data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet
 ) -> tuple[float, float]:
-    """The objective at point.b, and a lower bound on the optimum. Updates point.mu and point.score.
+    """The objective at point.b, and a lower bound on the optimum. Sets point.score.
 
-    Columns with a negative `place` are left out of the problem; g must be X'u on the others.
+    Columns outside the working set are left out of the problem; g must be X'u on the others.
     """
-    rest, ratio = np.empty(len(point.b)), np.empty(len(penalty.weight))
-    excess, cost = 1.0, _balance(data, penalty, lam, point, place, rest)
-    for t in range(len(ratio)):
-        ratio[t] = term_norm(penalty, t, point.mu) / (lam * penalty.weight[t])
-        excess = max(excess, ratio[t])
-    _score(penalty, ratio, point.score)
-    if len(penalty.tree) and penalty.ridge[-1] > 0:
-        excess, cost = 1.0, cost + _ridge_cost(penalty, lam, point, ratio, rest)
-
+    rounding = _ROUNDING * math.sqrt(dot(point.u, point.u))
+    if penalty.separable:
+        excess, cost = _separable_excess(data, penalty, lam, point, work.blocks, rounding)
+    else:
+        excess, cost = fused_excess(data, penalty, lam, point, work.place, rounding)
+    for k in work.columns[data.free :]:
+        cost += rounding * data.norms[k] * abs(point.b[k])
     u = point.u.copy()
     for k in range(data.free):  # leaves X'u as it is on the penalised columns
         add(u, -point.g[k], data.X[k])
@@ -144,7 +87,8 @@ def bounds(
     else:
         cost += conjugate(u, 1 / excess, data.tau, data.q)
     lower = dot(u, data.y) / excess - cost
-    return objective(data, penalty, lam, point.b, point.r), lower if lower > 0 else 0.0
+    upper = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
+    return upper, lower if lower > 0 else 0.0
 
 
 @entry

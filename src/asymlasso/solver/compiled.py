@@ -22,6 +22,7 @@ _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapp
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 routine: Decorator = numba.njit(**_INNER)  # called from compiled code only
 kernel: Decorator = numba.njit(**_INNER, _nrt=False)  # the same, and allocates nothing
+inline: Decorator = numba.njit(**_INNER, _nrt=False, forceinline=True)  # and is never a call
 
 
 class Locator(UserProvidedCacheLocator):

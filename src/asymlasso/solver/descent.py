@@ -2,15 +2,35 @@
 
 import numpy as np
 
-from asymlasso.solver.blocks import Bases, minimise_model, refresh_bases
+from asymlasso.solver.bases import Bases, refresh_bases
+from asymlasso.solver.blocks import minimise_model
 from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
-from asymlasso.solver.compiled import routine
-from asymlasso.solver.gram import Gram, update_gram
-from asymlasso.solver.linalg import assign, correlate, subtract_fit
+from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.gram import Gram
+from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
+from asymlasso.solver.model import build_model, downhill
+from asymlasso.solver.polish import polish
 from asymlasso.solver.rows import curvatures, loss, slopes
 from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
 
-_SLACK = 0.5  # a row's curvature may be this much out of date, unless q = 2
+_MOST_STEPS = 30
+
+
+@kernel
+def _cap(h: np.ndarray, u: np.ndarray, r: np.ndarray, factor: float) -> None:
+    """For q < 2 a residual near 0 has a huge curvature, which would stall block descent."""
+    most = factor * dot(u, r) / dot(r, r)
+    for i in range(len(h)):
+        h[i] = min(h[i], most)
+
+
+@kernel
+def _halve(point: Point, b: np.ndarray, r: np.ndarray, work: WorkingSet) -> None:
+    """Go half the way back to b, whose residuals are r."""
+    for k in work.columns:
+        point.b[k] = (point.b[k] + b[k]) / 2
+    for i in range(len(r)):
+        point.r[i] = (point.r[i] + r[i]) / 2
 
 
 @routine
@@ -26,51 +46,64 @@ def descend(
 ) -> tuple[bool, int]:
     """Improve the point on the working set. Returns whether that worked, as it does unless the
     problem is ill-conditioned, and the number of steps."""
-    X, tau, q, b, r, u = data.X, data.tau, data.q, point.b, point.r, point.u
+    tau, q, b, r, u = data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = np.empty(len(r)), np.empty(len(r)), np.empty(len(r)), b.copy()
-    budget = 200 + 2 * len(work.columns)  # sweeps that cost about as much as the other algorithm
-    shrinkage = lam * penalty_value(penalty, b)
-    objective, gap, care = loss(r, tau, q) + shrinkage, 1.0, 1.0
-    for step in range(min(accuracy.max_iter, 30)):
+    budget = 200 + 2 * min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
+    shrinkage = lam * penalty_value(penalty, b, work)
+    upper, gained, gap, care = loss(r, tau, q) + shrinkage, np.inf, 1.0, 1.0
+    groups_alone = penalty.first_l1 == len(penalty.weight) and penalty.ridge[-1] == 0
+    for step in range(min(accuracy.max_iter, _MOST_STEPS)):
         assign(guess, u)
         slopes(u, r, 0.0, tau, q)
         curvatures(h, r, u, guess if step else u, 0.0, tau, q)
-        update_gram(gram, X, work.columns, h, 0.0 if q == 2 else _SLACK)
-        refresh_bases(bases, penalty, gram, work)
-        correlate(point.g, X, work.columns, u)
-        c = np.zeros(gram.size[0])
-        for k in work.columns:
-            c[gram.slot[k]] = point.g[k]
+        if q < 2:
+            _cap(h, u, r, 100 / care)
+        model = build_model(data, point, work, gram, h)
+        refresh_bases(bases, penalty, model, work)
 
         # A gradient that is off by a share of its weight costs that share of the penalty as gap.
-        allowed = care * accuracy.aim * max(objective, data.floor)
-        small_change = min(allowed / shrinkage, (care * accuracy.aim) ** 0.5 / 10)
+        allowed = care * accuracy.aim * max(upper, data.floor)
+        precision = min(allowed / shrinkage, (care * accuracy.aim) ** 0.5 / 10)
+        rough = q != 2 and gained > allowed  # this model will not be the last
+        polished = model.wide and groups_alone and not rough and care > 0.02
         assign(old_b, b)
         assign(old_r, r)
+        small_gain = allowed / (10 if polished else 100)
+        small_change = np.inf if polished else precision
+        enough = 1e-2 if rough else 1e-11
         budget -= minimise_model(
-            penalty, lam, gram, bases, work.blocks, b, c, allowed / 100, small_change, budget
+            penalty, lam, model, bases, work, b, small_gain, small_change, enough, budget
         )
         assign(r, data.y)
-        subtract_fit(r, X, work.columns, b)
+        subtract_fit(r, data.X, data.depth, work.columns, b)
 
-        # The model's slopes at the new b are a better dual point than the loss's: X'u is c.
+        # The model's slopes at the new b are a better dual point than the loss's.
         for i in range(len(u)):
-            u[i] += gram.h[i] * (r[i] - old_r[i])
+            u[i] += h[i] * (r[i] - old_r[i])
         for k in work.columns:
-            point.g[k] = c[gram.slot[k]]
-        previous, last_gap = objective, gap
-        for _ in range(30):
-            objective, lower = bounds(data, penalty, lam, point, work.place)
-            if objective <= previous * (1 + 1e-12):
-                break
-            for k in work.columns:
-                b[k] = (b[k] + old_b[k]) / 2
-            for i in range(len(r)):
-                r[i] = (r[i] + old_r[i]) / 2
-        gap = relative_gap(objective, lower, data.floor)
-        if gap <= accuracy.aim or last_gap / 1.2 < gap <= accuracy.tol:
+            point.g[k] = downhill(model, k)
+        if polished:
+            polish(data, penalty, lam, point, work, model, precision / 2)
+
+        previous, last_gap = upper, gap
+        upper, lower = bounds(data, penalty, lam, point, work)
+        for _ in range(20):
+            if upper > previous * (1 + 1e-12):
+                _halve(point, old_b, old_r, work)
+                upper = loss(r, tau, q) + lam * penalty_value(penalty, b, work)
+        if not upper <= previous * (1 + 1e-12):
+            assign(b, old_b)
+            assign(r, old_r)
+            slopes(u, r, 0.0, tau, q)
+            break
+        gap, gained = relative_gap(upper, lower, data.floor), previous - upper
+        if gap <= accuracy.aim or (not rough and last_gap / 1.2 < gap <= accuracy.tol):
             return True, step + 1
         if budget <= 0:
             break
-        shrinkage, care = lam * penalty_value(penalty, b), care / 2
+        shrinkage, care = (
+            lam * penalty_value(penalty, b, work),
+            care if rough else care / 3,
+        )
+    correlate(point.g, data.X, data.depth, work.columns, u)
     return False, step + 1

@@ -128,7 +128,11 @@ class Design:
         squares = np.concatenate([np.ones(free), squares[shifts:-1]])
         squares[squares == 0] = 1.0
         floor = len(rows) * _ROUNDING**q
-        self.data = Data(matrix[:-1], matrix[-1], tau, q, free, np.sqrt(squares), floor)
+        wide = len(squares) > 2 * len(rows) and 1e-40 < squares.min() <= squares.max() < 1e40
+        shadow = matrix[: -1 if wide else 0].astype(np.float32)
+        self.data = Data(
+            matrix[:-1], shadow, len(rows), matrix[-1], tau, q, free, np.sqrt(squares), floor
+        )
 
     def compress(self) -> np.ndarray | None:
         """Swap the rows for the few of a Cholesky factor, which are as good for least squares.
@@ -137,24 +141,27 @@ class Design:
         if (factor := _cholesky(products)) is None:
             return None
         self._matrix = np.ascontiguousarray(factor)
-        self.data = self.data._replace(X=self._matrix[:-1], y=self._matrix[-1])
+        self.data = self.data._replace(X=self._matrix[:-1], depth=1, y=self._matrix[-1])
         return products
 
     def restore(self, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The user's coefficients and intercepts, from rows of the kernels' coefficients."""
+        """The user's coefficients and intercepts, from rows of the kernels' ones, in place."""
         free, reduction = self.data.free, self.reduction
-        b = b * self.scale
-        own, ground = b[:, free:-1], b[:, -1:]
+        b *= self.scale
+        own = b[:, free:-1]
         shift = b[:, self.intercept : free] + self.scale * self._along[-1] - own @ self._along[:-1]
         shift = shift @ self._basis
-        coef = b[:, free:][:, reduction.own] + np.hstack([shift, ground])[:, reduction.shift]
+        coef = b[:, free:].take(reduction.own, axis=1)  # -1 takes the ground
+        if reduction.shifts:
+            coef += np.hstack([shift, b[:, -1:]]).take(reduction.shift, axis=1)
         if not self.intercept:
             return coef, np.zeros(len(b))
-        fitted_centre = np.hstack([shift, own]) @ self._centres[:-1]
-        return coef, b[:, 0] / self._norm + self._centres[-1] - fitted_centre
+        centres = self._centres
+        fitted_centre = shift @ centres[: reduction.shifts] + own @ centres[reduction.shifts : -1]
+        return coef, b[:, 0] / self._norm + centres[-1] - fitted_centre
 
     def reduce(self, coef: np.ndarray) -> np.ndarray:
-        """The kernels' coefficients of the penalised columns, as `restore` would have found them."""
+        """The kernels' coefficients of the penalised columns, from the user's."""
         own = self.reduction.own
         b = np.zeros(len(self.data.X) + 1)
         b[self.data.free + own[own >= 0]] = coef[own >= 0] / self.scale

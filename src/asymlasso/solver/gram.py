@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import kernel, routine
-from asymlasso.solver.linalg import add_product, clear
+from asymlasso.solver.linalg import add_product, assign, clear
 
 _PANEL, _STRIP = 256, 48  # rows of X, and rows of the matrix, for one matrix product
 
 
 class Gram(NamedTuple):
-    matrix: np.ndarray  # the leading size x size block is in use
+    matrix: np.ndarray  # the lower triangle of the leading size x size block is in use
+    single: np.ndarray  # both triangles, in single precision
     size: np.ndarray  # one number
     version: np.ndarray  # one number, which counts the changes of h
     columns: np.ndarray  # per slot of the matrix
@@ -23,9 +24,18 @@ def empty_gram(columns: int, rows: int) -> Gram:
     """Room for a few times as many columns as rows. Memory is only touched as it is used."""
     room = min(columns, max(4 * rows, 256))
     slots = np.empty(room, np.int64)
-    matrix = np.empty((room, room | 1))  # an odd stride keeps columns apart in the cache
+    # A stride of an odd number of cache lines keeps a column's entries apart in the cache.
+    matrix, single = np.empty((room, room)), np.empty((room, (room + 15 & -16) | 16), np.float32)
     size, version = np.zeros((2, 1), np.int64)
-    return Gram(matrix, size, version, slots, np.full(columns, -1), np.zeros(rows))
+    return Gram(matrix, single, size, version, slots, np.full(columns, -1), np.zeros(rows))
+
+
+def full_gram(products: np.ndarray, rows: int) -> Gram:
+    """For least squares, where h is 1 and X'X is at hand: the leading block of `products`."""
+    p = len(products) - 1
+    gram = empty_gram(p, rows)._replace(matrix=products, columns=np.arange(p), slot=np.arange(p))
+    gram.single[:, :p], gram.h[:], gram.size[0] = products[:p, :p], 1.0, p
+    return gram
 
 
 @kernel
@@ -56,11 +66,14 @@ def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, firs
 
 
 @kernel
-def _mirror(matrix: np.ndarray, first: int, m: int) -> None:
+def _mirror(gram: Gram, first: int, m: int) -> None:
     for top in range(first, m, 16):
-        for c in range(min(top + 16, m)):
-            for a in range(max(top, c + 1), min(top + 16, m)):
-                matrix[c, a] = matrix[a, c]
+        end = min(top + 16, m)
+        for a in range(top, end):
+            assign(gram.single[a][: a + 1], gram.matrix[a])
+        for c in range(np.uint64(end)):
+            for a in range(np.uint64(max(top, np.int64(c) + 1)), np.uint64(end)):
+                gram.single[c, a] = gram.single[a, c]
 
 
 @routine
@@ -103,4 +116,4 @@ def update_gram(
             rows[curved], amounts[curved] = i, gram.h[i]
             curved += gram.h[i] > 0
         _accumulate(gram, X, rows[:curved], amounts[:curved], known)
-    _mirror(gram.matrix, first, m)
+    _mirror(gram, first, m)

@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asymlasso.solver.blocks import Bases
-from asymlasso.solver.certificate import bounds, objective, penalty_value, relative_gap
+from asymlasso.solver.bases import Bases
+from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
 from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.descent import descend
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.lagrangian import augment
-from asymlasso.solver.linalg import assign, correlate, subtract_fit
+from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
 from asymlasso.solver.rows import loss
 from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
 
 _DESCENT_FROM_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
+_SINGLE = 2.0**-24  # the relative error of single precision
 
 
 class History(NamedTuple):
@@ -81,12 +82,12 @@ def _predict(
     for k in work.columns:
         if b[k] != 0:
             b[k] += ahead * (b[k] - history.b[k])
-    subtract_fit(r, data.X, work.columns, b)
+    subtract_fit(r, data.X, data.depth, work.columns, b)
     assign(history.b, point.b)
     history.lambdas[0], history.lambdas[1] = lam, last
-    if last == np.inf or objective(data, penalty, lam, b, r) < 1.02 * objective(
-        data, penalty, lam, point.b, point.r
-    ):
+    before = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
+    after = loss(r, data.tau, data.q) + lam * penalty_value(penalty, b, work)
+    if last == np.inf or after < 1.02 * before:
         assign(point.b, b)
         assign(point.r, r)
 
@@ -115,10 +116,24 @@ def _spread(r: np.ndarray, q: float) -> float:
         spread, cap = total / len(r), 4 * total / len(r)
 
 
+@kernel
+def _correlate_all(
+    data: Data, point: Point, work: WorkingSet, every: WorkingSet, rough: bool
+) -> None:
+    """Set g = X'u. If `rough`, an upper bound on its size will do outside the working set."""
+    if rough:
+        correlate(point.g, data.shadow, data.depth, every.columns, point.u)
+        error = _SINGLE * math.sqrt(dot(point.u, point.u))
+        for k in range(len(data.norms)):
+            point.g[k] += math.copysign(error * data.norms[k], point.g[k])
+    correlate(point.g, data.X, data.depth, work.columns if rough else every.columns, point.u)
+
+
 @entry
 def follow(
     data: Data,
     penalty: Penalty,
+    every: WorkingSet,
     lambdas: np.ndarray,
     point: Point,
     history: History,
@@ -130,14 +145,13 @@ def follow(
     steps: np.ndarray,
 ) -> None:
     """Solve for each lambda in turn, from the last solution. Fills `coef`, `gaps` and `steps`."""
-    every = np.empty(len(point.b), np.int64)
-    for k in range(len(every)):
-        every[k] = k
+    wide = penalty.separable and len(data.shadow) > 0
     smooth = penalty.separable and data.q >= _DESCENT_FROM_Q
     for i, lam in enumerate(lambdas):
+        rough = wide and history.lambdas[0] < np.inf  # lambda_max needs the null model's exactly
         if history.lambdas[0] == np.inf:
             ratio, stride = 1.0, 1.0
-        elif penalty_value(penalty, point.b) == 0:
+        elif dot(point.b[data.free :], point.b[data.free :]) == 0:
             upper, lower = bounds(data, penalty, lam, point, every)
             gaps[i] = relative_gap(upper, lower, data.floor)
             history.lambdas[0] = lam  # which the scores now refer to
@@ -153,8 +167,11 @@ def follow(
         work = _working_set(history.working, penalty.blocks)
         _predict(data, penalty, lam, point, work, history)
         predicted, spread = point.r.copy(), _spread(point.r, data.q)
+        tries = 0
         while True:
-            fast = smooth and not history.hard[0] and len(work.columns) <= len(gram.columns)
+            fast = (
+                smooth and not history.hard[0] and (wide or len(work.columns) <= len(gram.columns))
+            )
             if fast:
                 fast, count = descend(data, penalty, lam, point, work, gram, bases, accuracy)
                 history.hard[0] = not fast
@@ -164,13 +181,17 @@ def follow(
                 steps[i] += augment(
                     data, penalty, lam, point, work, gram, accuracy, spread, distance
                 )
-            correlate(point.g, data.X, every[:-1], point.u)
+            _correlate_all(data, point, work, every, rough)
             upper, lower = bounds(data, penalty, lam, point, every)
             gaps[i] = relative_gap(upper, lower, data.floor)
             if gaps[i] <= accuracy.aim:
                 break
             if _admit(history.working, penalty.blocks, point.score, 1.0):
                 work = _working_set(history.working, penalty.blocks)
+            elif (
+                fast and tries < 2
+            ):  # single precision has misled descent: it gets closer each time
+                tries += 1
             elif fast and gaps[i] > accuracy.tol:
                 history.hard[0] = True
             else:

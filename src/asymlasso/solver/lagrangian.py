@@ -11,6 +11,7 @@ import numpy as np
 
 from asymlasso.solver.certificate import bounds, relative_gap
 from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.flow import balance
 from asymlasso.solver.gram import Gram, forget
 from asymlasso.solver.graph import components, tie
 from asymlasso.solver.linalg import add, assign, clear, correlate, dot, subtract_fit
@@ -125,7 +126,7 @@ def _downhill(
 ) -> float:
     """Set `out` to the negative gradient, and return its squared size in the units of u.
     Its last entry collects what falls on the ground and outside the working set."""
-    correlate(at.g, data.X, work.columns, at.u)
+    correlate(at.g, data.X, data.depth, work.columns, at.u)
     for a, k in enumerate(work.columns):
         out[a] = at.g[k] - now.lam * penalty.ridge[k] * at.b[k]
     for e in live.edges:
@@ -196,7 +197,7 @@ def _minimise(
         for a, k in enumerate(work.columns):
             step.b[k] = d[a]
         clear(step.r)
-        subtract_fit(step.r, data.X, work.columns, step.b)
+        subtract_fit(step.r, data.X, data.depth, work.columns, step.b)
         for e in live.edges:
             step.edges[e] = step.b[penalty.plus[e]] - step.b[penalty.minus[e]]
             step.s[e] = now.stiffness * live.squares[e] * step.edges[e]
@@ -220,7 +221,7 @@ def _snap(
     mark_zeros(zero, penalty, live, lam, at.s)
     tie(out.b, at.b, components(plus, minus, zero, ground))
     assign(out.r, data.y)
-    subtract_fit(out.r, data.X, work.columns, out.b)
+    subtract_fit(out.r, data.X, data.depth, work.columns, out.b)
     assign(out.mu, at.mu)
 
 
@@ -250,6 +251,9 @@ def augment(
     change by the share `distance` of that. Returns the number of Newton steps."""
     live, q = live_terms(data, penalty, work), data.q
     u, mu = point.u.copy(), np.zeros(len(point.mu))
+    if penalty.separable:  # its certificate needs no mu, so there is none yet
+        clear(point.mu)
+        balance(data, penalty, lam, point, work.place, 0.0, np.empty(len(point.b)))
     project(mu, point.mu, penalty, live, lam)
     b, r, g = point.b.copy(), point.r.copy(), point.g.copy()
     at = Iterate(b, r, r.copy(), mu.copy(), u.copy(), mu.copy(), g, u.copy(), mu.copy())
@@ -276,7 +280,7 @@ def augment(
         )
         budget -= steps
         _snap(trial, data, penalty, live, work, lam, at)
-        new_upper, new_lower = bounds(data, penalty, lam, trial, work.place)
+        new_upper, new_lower = bounds(data, penalty, lam, trial, work)
         if new_upper <= upper * (1 + 1e-12):  # the best of each side may come from different rounds
             upper = new_upper
             assign(point.b, trial.b)

@@ -41,7 +41,8 @@ def _fortran(library: str, name: str) -> Any:
 
 
 _dgemm, _dsyrk = _fortran("blas", "dgemm"), _fortran("blas", "dsyrk")
-_dposv, _dsyev = _fortran("lapack", "dposv"), _fortran("lapack", "dsyev")
+_ssyrk, _spotrf = _fortran("blas", "ssyrk"), _fortran("lapack", "spotrf")
+_dpotrf, _dsyev = _fortran("lapack", "dpotrf"), _fortran("lapack", "dsyev")
 
 
 @kernel
@@ -72,23 +73,25 @@ def clear(out: np.ndarray) -> None:
 
 
 @kernel
-def correlate(g: np.ndarray, X: np.ndarray, columns: np.ndarray, u: np.ndarray) -> None:
-    """g = X'u on the given columns. X holds one column in each of its rows."""
+def correlate(g: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, u: np.ndarray) -> None:
+    """g = X'u on the given columns. X and depth are as in `Data`."""
     for k in columns:
         g[k] = 0.0
     for start in range(0, len(u), 16 * _CHUNK):
-        rows = slice(start, start + 16 * _CHUNK)
         for k in columns:
+            rows = slice(start, min(start + 16 * _CHUNK, k + depth))
             g[k] += dot(u[rows], X[k][rows])
 
 
 @kernel
-def subtract_fit(r: np.ndarray, X: np.ndarray, columns: np.ndarray, b: np.ndarray) -> None:
+def subtract_fit(
+    r: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, b: np.ndarray
+) -> None:
     """r -= X b on the given columns."""
     for start in range(0, len(r), _CHUNK):
-        rows = slice(start, start + _CHUNK)
         for k in columns:
             if b[k] != 0:
+                rows = slice(start, min(start + _CHUNK, k + depth))
                 add(r[rows], -b[k], X[k][rows])
 
 
@@ -105,11 +108,31 @@ def cross_product(C: np.ndarray, A: np.ndarray) -> None:
 
 
 @routine
+def factorise_outer(C: np.ndarray, A: np.ndarray) -> bool:
+    """Set C to the Cholesky factor of AA', in single precision. False if that is singular."""
+    m, n, info = len(A), A.shape[1], np.zeros(1, np.int32)
+    if m:
+        _ssyrk((_U, _T, m, n, np.float32(1), A, n, np.float32(0), C, m))
+        _spotrf((_U, m, C, m, info))
+    return info[0] == 0
+
+
+@kernel
+def solve_factorised(A: np.ndarray, x: np.ndarray) -> None:
+    for i in range(len(x)):
+        x[i] = (x[i] - dot(x[:i], A[i])) / A[i, i]
+    for i in range(len(x) - 1, -1, -1):
+        x[i] /= A[i, i]
+        add(x[:i], -x[i], A[i])
+
+
+@routine
 def solve_in_place(A: np.ndarray, x: np.ndarray) -> bool:
     """Solve by Cholesky, from the lower triangle of A's leading block. False if it is singular."""
     info = np.zeros(1, np.int32)
     if len(x):
-        _dposv((_U, len(x), 1, A, A.shape[1], x, len(x), info))
+        _dpotrf((_U, len(x), A, A.shape[1], info))
+    solve_factorised(A, x)
     return info[0] == 0
 
 

@@ -79,9 +79,9 @@ def _solve_over_columns(gram: Gram, columns: np.ndarray, band: np.ndarray, d: np
     H, slots = np.empty((m, m)), np.empty(m, np.uint64)
     for a in range(m):
         slots[a] = gram.slot[columns[a]]
-        source, row = gram.matrix[slots[a]], H[a]
+        row = H[a]
         for c in range(a + 1):
-            row[c] = source[slots[c]]
+            row[c] = gram.matrix[max(slots[a], slots[c]), min(slots[a], slots[c])]
         for lag in range(min(a + 1, band.shape[1])):
             row[a - lag] += band[a, lag]
     return solve_in_place(H, d)

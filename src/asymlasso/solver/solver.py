@@ -10,14 +10,14 @@ import numpy as np
 from numba import types
 
 from asymlasso.loss import mean_loss
-from asymlasso.solver.blocks import empty_bases
+from asymlasso.solver.bases import empty_bases
 from asymlasso.solver.certificate import bounds, relative_gap
 from asymlasso.solver.compiled import CACHE
 from asymlasso.solver.design import ANY_MATRIX, Design, gather
-from asymlasso.solver.gram import empty_gram
+from asymlasso.solver.gram import empty_gram, full_gram
 from asymlasso.solver.homotopy import empty_history, follow
 from asymlasso.solver.penalty import Reduction, Weights
-from asymlasso.solver.types import Accuracy, Point
+from asymlasso.solver.types import Accuracy, Point, WorkingSet
 
 _LOCK = threading.Lock()
 _HUGE = 1e100  # a lambda at which every penalised coefficient is 0
@@ -99,11 +99,12 @@ class Solver:
         self._aim = min(tol, max(_EXACT, 0.0 if precise else tol * design.ordinary**q))
 
         n = len(self._data.y)
-        self._gram, self._bases = empty_gram(p, n), empty_bases(self._penalty.blocks)
-        if products is not None:
-            self._gram.matrix[:, :p], self._gram.h[:], self._gram.size[0] = products[:p, :p], 1.0, p
-            self._gram.columns[:] = self._gram.slot[:] = np.arange(p)
+        self._gram = empty_gram(p, n) if products is None else full_gram(products, n)
+        self._bases = empty_bases(self._penalty.blocks)
         self._history = empty_history(self._penalty.blocks)
+        self._every = WorkingSet(
+            np.arange(len(self._penalty.blocks) - 1), np.arange(p), np.arange(p + 1)
+        )
         b, g, score = np.zeros((3, p + 1))
         self._point = Point(
             b, np.zeros(n), np.zeros(n), g, np.zeros(len(self._penalty.plus)), score
@@ -114,11 +115,11 @@ class Solver:
         b, gaps = np.empty((len(lambdas), len(self._point.b))), np.empty(len(lambdas))
         accuracy = Accuracy(aim, self.tol, self.max_iter)
         state = self._point, self._history, self._gram, self._bases
-        follow(self._data, self._penalty, lambdas, *state, accuracy, b, gaps, steps)
+        follow(self._data, self._penalty, self._every, lambdas, *state, accuracy, b, gaps, steps)
         return b, gaps, steps
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
-        return bounds(self._data, self._penalty, lam, point, np.arange(len(point.b)))
+        return bounds(self._data, self._penalty, lam, point, self._every)
 
     @functools.cached_property
     def lambda_bound(self) -> float:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asymlasso.solver.certificate import term_norm
 from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.flow import term_norm
 from asymlasso.solver.types import Data, Penalty, WorkingSet
 
 

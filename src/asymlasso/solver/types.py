@@ -14,6 +14,8 @@ import numpy as np
 
 class Data(NamedTuple):
     X: np.ndarray  # one column of the design in each row
+    shadow: np.ndarray  # X in single precision if it is wide, to halve memory traffic; else empty
+    depth: int  # column k is 0 from row k + depth on: 1 for a Cholesky factor
     y: np.ndarray  # scaled so that a typical entry is about 1
     tau: float
     q: float

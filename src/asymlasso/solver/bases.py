@@ -1,0 +1,65 @@
+"""For each block, orthonormal vectors in which its Hessian is nearly diagonal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.linalg import assign, clear, diagonalise, dot
+from asymlasso.solver.model import Model, hessian
+from asymlasso.solver.types import Penalty, WorkingSet
+
+
+class Bases(NamedTuple):
+    start: np.ndarray  # per block: where its vectors start, one after the other
+    vectors: np.ndarray
+    values: np.ndarray  # per column: that diagonal
+    version: np.ndarray  # per block: that of the Gram matrix when they were checked, or -1
+
+
+def empty_bases(blocks: np.ndarray) -> Bases:
+    start = np.zeros(len(blocks), np.int64)
+    np.cumsum((blocks[1:] - blocks[:-1]) ** 2, out=start[1:])
+    return Bases(start, np.empty(start[-1]), np.empty(blocks[-1]), np.full(len(blocks), -1))
+
+
+@kernel
+def _still_diagonal(H: np.ndarray, Q: np.ndarray, values: np.ndarray, work: np.ndarray) -> bool:
+    """Set `values` to the diagonal of Q'HQ, and tell whether the rest of it is small."""
+    d, off = len(values), 0.0
+    for a in range(d):
+        for k in range(d):
+            work[k] = dot(H[k * d : k * d + d], Q[a * d :])
+        values[a] = max(dot(work[:d], Q[a * d :]), 1e-7 * values[-1])
+        for c in range(a):
+            off += dot(work[:d], Q[c * d :]) ** 2 / (values[a] * values[c])
+    return off < 0.2
+
+
+@routine
+def refresh_bases(bases: Bases, penalty: Penalty, model: Model, work: WorkingSet) -> None:
+    scratch = np.empty(0)
+    for j in work.blocks:
+        version, bases.version[j] = bases.version[j], model.version
+        if version == bases.version[j]:
+            continue
+        k, d = penalty.blocks[j], penalty.blocks[j + 1] - penalty.blocks[j]
+        if len(scratch) < d * d + d:
+            scratch = np.empty(d * d + d)
+        Q, values = bases.vectors[bases.start[j] : bases.start[j + 1]], bases.values[k : k + d]
+        H, l1 = scratch[: d * d], 0.0
+        for a in range(d):
+            l1 += penalty.l1[k + a]
+            for c in range(a + 1):
+                H[a * d + c] = H[c * d + a] = hessian(model, k + a, k + c)
+        if d == 1 or l1 > 0:  # the axes, with values that bound the Hessian
+            clear(Q)
+            for a in range(d):
+                Q[a * d + a], values[a] = 1.0, 0.0
+                for c in range(d):
+                    values[a] += abs(H[a * d + c])
+        elif version < 0 or not _still_diagonal(H, Q, values, scratch[d * d :]):
+            assign(Q, H)
+            diagonalise(Q, values)
+        for a in range(d):
+            values[a] = max(values[a], 1e-7 * values[-1], 1e-200)

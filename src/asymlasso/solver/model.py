@@ -1,0 +1,100 @@
+"""A quadratic model of the loss, in one of two forms, behind the operations that descent needs.
+
+The model holds the negative gradient g at its centre, and a `state` that follows the coefficients
+from there: the change of g, in the order of the Gram matrix's slots; or, with wide data and no Gram
+matrix, the change of the rows' slopes u. Only changes are in single precision, so its error shrinks
+with the step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asymlasso.solver.compiled import inline, kernel, routine
+from asymlasso.solver.gram import Gram, forget, update_gram
+from asymlasso.solver.linalg import add, assign, correlate
+from asymlasso.solver.types import Data, Point, WorkingSet
+
+_SLACK = 0.5  # a row's curvature in the Gram matrix may be this much out of date, unless q = 2
+
+
+class Model(NamedTuple):
+    wide: bool
+    matrix: np.ndarray  # X if wide, else the Gram matrix
+    slot: np.ndarray
+    version: int  # of the curvature
+    h: np.ndarray  # the rows' curvature
+    g: np.ndarray
+    state: np.ndarray
+
+
+@routine
+def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.ndarray) -> Model:
+    """The model with slopes point.u, and about the curvature h, which it sets to what it uses."""
+    wide = len(data.shadow) > 0
+    if wide:
+        change = total = 0.0
+        for i in range(len(h)):
+            change, total = change + abs(h[i] - gram.h[i]), total + h[i]
+        if change > 0.1 * total:  # the blocks' Hessians are out of date
+            forget(gram)
+            assign(gram.h, h)
+            gram.version[0] += 1
+        correlate(point.g, data.shadow, data.depth, work.columns, point.u)
+    else:
+        update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK)
+        assign(h, gram.h)
+        correlate(point.g, data.X, data.depth, work.columns, point.u)
+    single, state = (
+        np.empty(len(h), np.float32),
+        np.zeros(len(h) if wide else gram.size[0], np.float32),
+    )
+    assign(single, h)
+    matrix = data.shadow if wide else gram.single
+    return Model(wide, matrix, gram.slot, gram.version[0], single, point.g, state)
+
+
+@inline
+def downhill(model: Model, k: int) -> float:
+    """The negative derivative in coefficient k."""
+    if not model.wide:
+        return model.g[k] + model.state[model.slot[k]]
+    total, x = np.float32(0), model.matrix[k]
+    for i in range(len(x)):
+        total += model.state[i] * x[i]
+    return model.g[k] + total
+
+
+@inline
+def move(model: Model, k: int, step: float) -> None:
+    """Follow a change of coefficient k."""
+    state, factor = model.state, np.float32(-step)
+    if model.wide:
+        x, h = model.matrix[k], model.h
+        for i in range(len(state)):
+            state[i] += factor * h[i] * x[i]
+    else:
+        add(state, factor, model.matrix[model.slot[k]])
+
+
+@inline
+def hessian(model: Model, k: int, other: int) -> float:
+    if not model.wide:
+        return model.matrix[model.slot[k], model.slot[other]]
+    total, x, z = np.float32(0), model.matrix[k], model.matrix[other]
+    for i in range(len(x)):
+        total += model.h[i] * x[i] * z[i]
+    return total
+
+
+@kernel
+def rise(model: Model, columns: np.ndarray, step: np.ndarray, change: np.ndarray) -> float:
+    """How much the model rises with a step on the columns, which changes the state by `change`."""
+    total, state = 0.0, model.state
+    for a, k in enumerate(columns):
+        total -= model.g[k] * step[a]
+        if not model.wide:
+            total -= (state[model.slot[k]] + change[model.slot[k]] / 2) * step[a]
+    for i in range(len(state) * model.wide):
+        total += (state[i] + change[i] / 2) * change[i] / model.h[i] if change[i] != 0 else 0.0
+    return total
