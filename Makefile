@@ -2,12 +2,13 @@ PYTHON ?= python3
 # The environment's programs come first, so that rules find them without activation.
 RUN := PATH="$(CURDIR)/.venv/bin:$$PATH"
 
-.PHONY: all test lint lock
+.PHONY: all test lint claims lock
 
 all: .venv/installed
-	@$(RUN) snakemake --cores all
+	@$(RUN) snakemake --cores all --rerun-incomplete --quiet reason
 
 test: .venv/installed
+	$(RUN) python -c 'from asymlasso.solver import compile_kernels; compile_kernels()'
 	$(RUN) pytest --numprocesses auto --dist loadfile
 
 lint: .venv/installed
@@ -16,6 +17,10 @@ lint: .venv/installed
 	$(RUN) mypy
 	$(RUN) snakefmt --check Snakefile workflow
 	$(RUN) snakemake --lint
+
+claims: .venv/installed
+	$(RUN) snakemake claims --cores all --configfile workflow/configs/claims.yaml --directory .claims
+	cp .claims/results/claims.md docs/claims.md
 
 lock:
 	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
