@@ -23,6 +23,7 @@ methods:
   - { name: paper_bic, preset: paper, lam: bic }
   - { name: fused, fused: true }
   - { name: paper_fused_rate, preset: paper, lam: rate, fused: true, fusion: 1 }
+  - { name: paper_fused_bic, preset: paper, lam: bic, fused: true, fusion: 1 }
   # Unpenalised references.
   - { name: oracle, model: oracle } # on the true groups
   - { name: fused_oracle, model: oracle, fused: true } # on the true blocks, tied
@@ -84,7 +85,7 @@ studies:
     errors: [exponential]
     sizes: [100, 200, 400, 800]
     taus: [from_law]
-    methods: [paper_rate, oracle]
+    methods: [paper_rate, paper_bic, oracle]
     replication_factor: 4
 
   - name: fused_theory
@@ -95,7 +96,7 @@ studies:
     sizes: [100, 200, 400, 800]
     taus: [0.5]
     qs: [1]
-    methods: [paper_fused_rate, fused_oracle]
+    methods: [paper_fused_rate, paper_fused_bic, fused_oracle]
     replication_factor: 4
 
   - name: sensitivity

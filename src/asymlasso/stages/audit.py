@@ -83,7 +83,7 @@ def _audit(chain: Chain, problems: dict[str, str]) -> int:
         and problems.keys().isdisjoint(record["inputs"] | record["outputs"])
     ]
     gaps = []
-    for record in tqdm(finals, "certificates", unit=" cells", delay=2, leave=False):
+    for record in tqdm(finals, "certificates", unit=" cells", delay=2, leave=False, disable=None):
         for name, gap, tol in certificates(record):
             gaps.append(gap)
             if not gap <= tol:
