@@ -110,6 +110,12 @@ def test_concave_weights_are_the_penaltys_slope_at_the_pilot(penalty, slope):
     np.testing.assert_allclose(selection.fit.group_weights, expected)
 
 
+@pytest.mark.parametrize("lam", ["cv", "bic"])
+def test_a_huge_outlier_does_not_empty_a_quantile_fit(lam):
+    sample = Sample.create(X, np.append(1e7, y[1:]), GROUPS)
+    assert run(sample, q=1, lam=lam).fit.blocks.tolist() == TRUE
+
+
 def test_the_rate_is_the_theorys():
     assert run(preset="paper", lam="rate", gamma=2, folds=None).fit.lam == pytest.approx(1 / 120)
 

@@ -94,17 +94,6 @@ class Candidates:
         residuals = self._refit_residuals(self.trails[0], beta)
         return Model(residuals, used[used > 0], binom(np.maximum(sizes, used), used)[used > 0])
 
-    def criterion(self, refit: bool) -> np.ndarray:
-        """The mean loss, or the information criterion that the settings ask for."""
-        sample, settings = self.fitter.sample, self.fitter.settings
-        loss = self.fitter.mean(self.losses[refit])
-        if settings.lam not in ("bic", "ebic"):
-            return loss
-        n, groups = np.count_nonzero(sample.sample_weight), len(sample.labels)
-        return information(
-            loss, self.size, self.selected, groups, n, settings.q, settings.lam == "ebic"
-        )
-
     def progress(self) -> np.ndarray:
         """For each lambda, the share of the parameters that can enter which have entered."""
         fitter = self.fitter
@@ -114,3 +103,22 @@ class Candidates:
         tied = np.cumsum(np.append(1, self.weights.fusion[0] < np.inf) | (self.fusion == 0))
         most = fitter.parameters(tied, possible).max() + 1
         return self.size / most if most else np.ones(len(self.size))
+
+
+def criterion(paths: list[Candidates], refit: bool) -> np.ndarray:
+    """Each candidate's mean loss, or the information criterion that the settings ask for."""
+    fitter, settings = paths[0].fitter, paths[0].fitter.settings
+    losses = np.vstack([path.losses[refit] for path in paths])
+    if settings.lam not in ("bic", "ebic"):
+        return fitter.mean(losses)
+    rows, groups = fitter.share > 0, len(fitter.sample.labels)
+    if settings.q == 1:
+        # One huge residual would flatten the logarithm. Take off what no candidate can explain.
+        least = losses.min(axis=0)
+        cap = 20 * np.median(losses[0, rows])
+        losses = losses - np.where((least > cap) & (least < np.inf) & (cap > 0), least - cap, 0.0)
+    size, selected = np.hstack([[path.size, path.selected] for path in paths])
+    extended = settings.lam == "ebic"
+    return information(
+        fitter.mean(losses), size, selected, groups, rows.sum(), settings.q, extended
+    )

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from asymlasso.selection.candidates import Candidates
+from asymlasso.selection.candidates import Candidates, criterion
 from asymlasso.selection.rules import paired_error, tested_deviance
 
-_CLEARLY = 2.0  # paired standard errors by which one fit clearly beats another
-_WORTH = 0.015  # the share of the residuals' size that a larger model must save otherwise
+# In paired standard errors: what sets two fits apart, and what a larger model must win by.
+_APART, _CLEARLY, _LIKELY = 2.0, 3.0, 0.75
+_WORTH = 0.015  # the share of the residuals' size that makes a likely win enough
 
 
 class Scores:
@@ -17,7 +18,7 @@ class Scores:
     def __init__(self, paths: list[Candidates], refit: bool) -> None:
         self.paths, self.refit, self.fitter = paths, refit, paths[0].fitter
         self.losses = np.vstack([path.losses[refit] for path in paths])
-        self.criterion = np.concatenate([path.criterion(refit) for path in paths])
+        self.criterion = criterion(paths, refit)
         self.size = np.concatenate([path.size for path in paths])
         self.best = int(self.criterion.argmin())
         outs = [trail.out for trail in paths[0].trails[1:] if self.fitter.share @ trail.out > 0]
@@ -34,7 +35,7 @@ class Scores:
     @cached_property
     def chosen(self) -> int:
         """Among the candidates that the rule does not tell from the best, the simplest."""
-        margins = {"paired": _CLEARLY * self.error, "1se": self.error[self.best]}
+        margins = {"paired": _APART * self.error, "1se": self.error[self.best]}
         # Refits of one model differ by rounding, and so do fits that are perfect.
         rounding = 1e-9 * self.criterion[self.best] + 1e-12 * self.criterion[0]
         allowed = (
@@ -80,8 +81,8 @@ def choose(
         "auto",
     )
     if plain and not settings.l1_ratio:
-        worthwhile = beats(pilot_losses, sparse * (1 - _WORTH) ** settings.q, 0.0)
-        if worthwhile or beats(pilot_losses, sparse, _CLEARLY):
+        large = fitter.mean(pilot_losses) < fitter.mean(sparse) * (1 - _WORTH) ** settings.q
+        if beats(pilot_losses, sparse, _LIKELY if large else _CLEARLY):
             return scores, scores.best, beats(shrunk, pilot_losses, 1.0)
     if beats(shrunk, sparse, _CLEARLY):
         return scores, scores.best, True

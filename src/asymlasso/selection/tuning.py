@@ -6,7 +6,7 @@ import numpy as np
 
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
-from asymlasso.selection.candidates import Candidates
+from asymlasso.selection.candidates import Candidates, criterion
 from asymlasso.selection.choice import choose
 from asymlasso.selection.fitter import Fitter, one_blas_thread
 from asymlasso.selection.folds import left_out
@@ -76,7 +76,7 @@ def _search(candidates: Candidates, jobs: int) -> None:
     top, length = candidates.top(), 4 * CHUNK
     while True:
         candidates.extend(top * _STEP ** np.arange(len(candidates.size), length), jobs)
-        criteria = np.array([candidates.criterion(refit) for refit in candidates.losses])
+        criteria = np.array([criterion([candidates], refit) for refit in candidates.losses])
         if far_enough(criteria, candidates.progress(), _STEP, _PATIENCE):
             return None
         length += 2 * CHUNK

@@ -29,17 +29,17 @@ def components(plus: np.ndarray, minus: np.ndarray, joined: np.ndarray, ground: 
 
 
 @routine
-def tie(out: np.ndarray, b: np.ndarray, root: np.ndarray) -> None:
-    """Average b over each component; on the ground's, it is 0."""
-    count = np.zeros(len(b))
+def tie(out: np.ndarray, b: np.ndarray, root: np.ndarray, norms: np.ndarray) -> None:
+    """Average b over each component, so as to change X b least; on the ground's, it is 0."""
+    mass = np.zeros(len(b))
     for k in range(len(b)):
         out[k] = 0.0
     for k in range(len(b) - 1):
-        count[root[k]] += 1
-        out[root[k]] += b[k]
-    out[-1], count[-1] = 0.0, 1.0
+        mass[root[k]] += norms[k] ** 2
+        out[root[k]] += norms[k] ** 2 * b[k]
+    out[-1], mass[-1] = 0.0, 1.0
     for k in range(len(b)):  # a root comes last in its component, so its sum lasts until then
-        out[k] = out[root[k]] / count[root[k]]
+        out[k] = out[root[k]] / mass[root[k]]
 
 
 @entry

@@ -24,13 +24,14 @@ class History(NamedTuple):
     b: np.ndarray  # the solution at the earlier one
     working: np.ndarray  # per block
     miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
+    margin: np.ndarray  # one number: how far below 1 a block's score may be, for it to be tried
     hard: np.ndarray  # one flag: block descent has failed on this problem
 
 
 def empty_history(blocks: np.ndarray) -> History:
     working = np.zeros(len(blocks) - 1, bool)
-    lambdas = np.full(2, np.inf)
-    return History(lambdas, np.zeros(blocks[-1] + 1), working, np.full(1, 0.5), np.zeros(1, bool))
+    lambdas, miss, margin = np.full(2, np.inf), np.full(1, 0.5), np.full(1, 0.05)
+    return History(lambdas, np.zeros(blocks[-1] + 1), working, miss, margin, np.zeros(1, bool))
 
 
 @routine
@@ -163,7 +164,8 @@ def follow(
             ratio = lam / history.lambdas[0]
             stride = max(abs(math.log(ratio)), 1e-3)
         _dismiss(history.working, data, penalty, point.b)
-        _admit(history.working, penalty.blocks, point.score, ratio * (1 - min(stride, 0.2) / 2))
+        _admit(history.working, penalty.blocks, point.score, ratio * (1 - history.margin[0]))
+        history.margin[0] = max(0.9 * history.margin[0], 0.04)
         work = _working_set(history.working, penalty.blocks)
         _predict(data, penalty, lam, point, work, history)
         predicted, spread = point.r.copy(), _spread(point.r, data.q)
@@ -187,6 +189,9 @@ def follow(
             if gaps[i] <= accuracy.aim:
                 break
             if _admit(history.working, penalty.blocks, point.score, 1.0):
+                if not fast:  # solving again is dear, so be more generous from here on
+                    history.margin[0] = min(2 * history.margin[0], 0.05 if wide else 0.5)
+                    _admit(history.working, penalty.blocks, point.score, 1 - history.margin[0])
                 work = _working_set(history.working, penalty.blocks)
             elif (
                 fast and tries < 2

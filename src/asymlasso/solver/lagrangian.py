@@ -204,8 +204,11 @@ def _minimise(
         for i in range(n):
             at.u_guess[i] = at.u[i] + h[i] * step.r[i]
         predict(at.mu_guess, penalty, live, now.lam, at.s, at.mu, step.s)
-        if _search_line(data, penalty, live, now, at, step, -dot(d, downhill), s) > 1:
-            damping /= 10
+        t = _search_line(data, penalty, live, now, at, step, -dot(d, downhill), s)
+        if t < 0.5:  # as Levenberg and Marquardt do: a shorter step next time passes fewer kinks
+            damping *= min(1 / t, 10.0)
+        elif t >= 1:
+            damping = damping / 10 if t > 1 else max(damping / 10, min(damping, now.damping))
 
 
 @routine
@@ -219,7 +222,7 @@ def _snap(
         plus[e] = plus[e] if work.place[plus[e]] >= 0 else ground
         minus[e] = minus[e] if work.place[minus[e]] >= 0 else ground
     mark_zeros(zero, penalty, live, lam, at.s)
-    tie(out.b, at.b, components(plus, minus, zero, ground))
+    tie(out.b, at.b, components(plus, minus, zero, ground), data.norms)
     assign(out.r, data.y)
     subtract_fit(out.r, data.X, data.depth, work.columns, out.b)
     assign(out.mu, at.mu)
@@ -260,9 +263,9 @@ def augment(
     trial = Point(b.copy(), r.copy(), at.u, g, mu.copy(), point.score)
     curvature, share = spread ** (q - 2), min(5 * len(work.columns) / len(r) + q - 1, 1.0)
     flat = _flatness(data, work, b, spread)
-    sharpness = good_sharpness = 5 / distance
+    sharpness = good_sharpness = 2.5 / distance
     upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, 0
-    while budget > 0 and gap > accuracy.aim and stalls < (2 if gap <= accuracy.tol else 24):
+    while budget > 0 and gap > accuracy.aim and stalls < (2 if gap <= accuracy.tol else 30):
         now = Round(
             lam=lam,
             soft=1 / (sharpness * curvature) if q < 2 else 0.0,
@@ -270,7 +273,7 @@ def augment(
             damping=curvature
             * flat
             * max((1e-2 if q < 2 else 1e-6) / sharpness, 1e-14 * sharpness),
-            slack=0.05 * flat * 0.1**stalls,
+            slack=0.05 * flat * 0.1 ** min(stalls, 8),
             over_columns=flat < 1e-4,
             u=u,
             mu=mu,
@@ -292,7 +295,9 @@ def augment(
         last_gap, gap = gap, relative_gap(upper, lower, data.floor)
         stalls = stalls + 1 if gap >= 0.7 * last_gap else 0
         good_sharpness = good_sharpness if stalls else sharpness
-        if steps == _STEPS_A_ROUND or stalls % 6 == 5:  # too sharp for here, or for the arithmetic
+        if steps == _STEPS_A_ROUND or (
+            stalls > 1 and sharpness == _SHARPEST
+        ):  # too sharp for here, or for the arithmetic
             sharpness = max(min(sharpness, good_sharpness) / _GROWTH**2, 0.1)
         else:
             sharpness = min(sharpness * _GROWTH, _SHARPEST)
