@@ -15,7 +15,8 @@ from asymlasso.selection.scaling import Scaling, positions
 from asymlasso.settings import Settings
 from asymlasso.solver import Path, Problem, Solver, Weights, solver_at
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _threads = functools.cache(ThreadpoolController)
 
 
@@ -96,9 +97,9 @@ class Fitter:
     def losses(self, beta: np.ndarray, intercept: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return rho(self.residuals(beta, intercept, rows), self.settings.tau, self.settings.q)
 
-    def mean(self, losses: np.ndarray, rows: np.ndarray | bool = True) -> np.ndarray:
+    def mean(self, losses: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """The weighted mean over the given rows, which are the last axis."""
-        rows = rows & (self.share > 0)
+        rows = (self.share > 0) & (True if rows is None else rows)
         return losses[..., rows] @ self.share[rows] / self.share[rows].sum()
 
     def padded(self, beta: np.ndarray) -> np.ndarray:

@@ -57,4 +57,4 @@ def make_folds(
 def left_out(folds: np.ndarray | None) -> dict[str, np.ndarray | None]:
     """The rows that each fit leaves out, by its name: first none, then each fold."""
     each = () if folds is None else range(folds.max() + 1)
-    return {"all rows": None} | {f"fold {k + 1}": folds == k for k in each}
+    return {"all rows": None, **{f"fold {k + 1}": np.asarray(folds == k) for k in each}}

@@ -65,7 +65,8 @@ def sandwich(sample: Sample, fit: Fit, settings: Settings) -> Sandwich:
     # A fit pulls its own residuals towards 0, and most of all those with leverage.
     pulled = np.maximum(1 - leverage, 0.1) if q >= 2 else np.sqrt(1 - k / len(r))
     influence *= s * psi(r, tau, q) / pulled
-    return Sandwich(spread_out.T @ np.linalg.qr(influence.T, mode="r").T, len(r) - k)
+    triangle = np.asarray(np.linalg.qr(influence.T, mode="r"))
+    return Sandwich(spread_out.T @ triangle.T, len(r) - k)
 
 
 @one_blas_thread

@@ -1,6 +1,7 @@
 """The pilot estimate that the weights come from: once for all rows, and once without each fold."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def is_penalised(sample: Sample, settings: Settings) -> bool:
     """
     if settings.penalty == "lasso" or isinstance(settings.pilot, tuple):
         return False
-    rows = np.count_nonzero(sample.sample_weight)
+    rows = int(np.count_nonzero(sample.sample_weight))
     return settings.pilot != "unpenalised" or rows <= len(sample.groups) + settings.fit_intercept
 
 
@@ -78,7 +79,7 @@ class _Search:
         criterion, size = np.empty((2, 0))
         while not (len(size) and far_enough(criterion, size, _STEP, _PATIENCE)):
             new = slice(len(size), len(size) + (CHUNK if len(size) else 2 * CHUNK))
-            each(lambda trail, stop=new.stop: self._reach(trail, stop), trails, self.jobs)
+            each(partial(self._reach, length=new.stop), trails, self.jobs)
             loss = sum(
                 fitter.losses(t.beta[new], t.intercept[new], rows)
                 @ fitter.sample.sample_weight[rows]

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,13 @@ _KEY = hashlib.sha256(_SOURCE + f"{numba.__version__} {sys.version}".encode()).h
 CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("asymlasso"), _KEY)
 
 # Sums may be reordered, which lets loops use SIMD. Infinity and NaN keep their meaning.
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_njit: Any = partial(numba.njit, fastmath={"reassoc", "contract"}, error_model="numpy")
+_inner = partial(_njit, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-routine: Decorator = numba.njit(**_INNER)  # called from compiled code only
-kernel: Decorator = numba.njit(**_INNER, _nrt=False)  # the same, and allocates nothing
-inline: Decorator = numba.njit(**_INNER, _nrt=False, forceinline=True)  # and is never a call
+routine: Decorator = _inner()  # called from compiled code only
+kernel: Decorator = _inner(_nrt=False)  # the same, and allocates nothing
+inline: Decorator = _inner(_nrt=False, forceinline=True)  # the same, and is never a call
 
 
 class Locator(UserProvidedCacheLocator):
@@ -41,6 +42,6 @@ def entry(function: Callable[..., Any]) -> Any:
     config: Any = numba.config
     default, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
     try:
-        return numba.njit(**_OPTIONS, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+        return _njit(cache=True, nogil=True, no_cfunc_wrapper=True)(function)
     finally:
         config.CACHE_LOCATOR_CLASSES = default

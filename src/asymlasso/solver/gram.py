@@ -71,8 +71,8 @@ def _mirror(gram: Gram, first: int, m: int) -> None:
         end = min(top + 16, m)
         for a in range(top, end):
             assign(gram.single[a][: a + 1], gram.matrix[a])
-        for c in range(np.uint64(end)):
-            for a in range(np.uint64(max(top, np.int64(c) + 1)), np.uint64(end)):
+        for c in range(end):
+            for a in range(max(top, c + 1), end):
                 gram.single[c, a] = gram.single[a, c]
 
 
@@ -82,7 +82,7 @@ def update_gram(
 ) -> None:
     """Cover the columns, with gram.h within a relative `slack` of h."""
     rows, amounts = np.empty(len(h), np.int64), np.empty(len(h))
-    moved = curved = missing = np.int64(0)
+    moved = curved = missing = 0
     for i in range(len(h)):
         rows[moved], amounts[moved] = i, h[i] - gram.h[i]
         moved += abs(h[i] - gram.h[i]) > slack * min(h[i], gram.h[i])

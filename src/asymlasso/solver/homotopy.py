@@ -171,9 +171,8 @@ def follow(
         predicted, spread = point.r.copy(), _spread(point.r, data.q)
         tries = 0
         while True:
-            fast = (
-                smooth and not history.hard[0] and (wide or len(work.columns) <= len(gram.columns))
-            )
+            fits = wide or len(work.columns) <= len(gram.columns)
+            fast = smooth and fits and not history.hard[0]
             if fast:
                 fast, count = descend(data, penalty, lam, point, work, gram, bases, accuracy)
                 history.hard[0] = not fast
@@ -193,9 +192,7 @@ def follow(
                     history.margin[0] = min(2 * history.margin[0], 0.05 if wide else 0.5)
                     _admit(history.working, penalty.blocks, point.score, 1 - history.margin[0])
                 work = _working_set(history.working, penalty.blocks)
-            elif (
-                fast and tries < 2
-            ):  # single precision has misled descent: it gets closer each time
+            elif fast and tries < 2:  # single precision has misled descent
                 tries += 1
             elif fast and gaps[i] > accuracy.tol:
                 history.hard[0] = True

@@ -84,7 +84,7 @@ def hessian(model: Model, k: int, other: int) -> float:
     total, x, z = np.float32(0), model.matrix[k], model.matrix[other]
     for i in range(len(x)):
         total += model.h[i] * x[i] * z[i]
-    return total
+    return float(total)
 
 
 @kernel

@@ -26,6 +26,7 @@ _EXACT = 1e-13  # the gap to aim for where precision is cheap
 
 @functools.cache
 def _prepare() -> None:
+    """Once in each process, before the first kernel runs."""
     if not any(CACHE.glob("*follow*.nbi")):
         print(
             "asymlasso: compiling the solver; this happens once, in under a minute", file=sys.stderr
@@ -78,22 +79,13 @@ class Solver:
         self.problem, self.tol, self.max_iter = problem, float(tol), int(max_iter)
         tau, q = float(problem.tau), float(problem.q)
         self._reduction = Reduction(problem.weights)
-        self._design = design = Design(
-            problem.X,
-            problem.y,
-            problem.sample_weight,
-            self._reduction,
-            problem.fit_intercept,
-            tau,
-            q,
-        )
+        arrays = problem.X, problem.y, problem.sample_weight
+        self._design = design = Design(*arrays, self._reduction, problem.fit_intercept, tau, q)
         p, n = design.data.X.shape
         squares = (tau, q) == (0.5, 2) and not precise and p < min(n / 1.5, 2000)
         products = design.compress() if squares else None
-        self._data, self._penalty = (
-            design.data,
-            self._reduction.penalty(design.data.free, design.scale),
-        )
+        self._data = design.data
+        self._penalty = self._reduction.penalty(design.data.free, design.scale)
         self._unit = n * design.scale ** (1 - q)  # the kernels' lambda for the user's lambda of 1
         # A few huge residuals must not hide an inaccurate fit of the others.
         self._aim = min(tol, max(_EXACT, 0.0 if precise else tol * design.ordinary**q))

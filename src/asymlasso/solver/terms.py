@@ -27,7 +27,7 @@ class Live(NamedTuple):
 def live_terms(data: Data, penalty: Penalty, work: WorkingSet) -> Live:
     terms, edges = np.empty(len(penalty.weight), np.int64), np.empty(len(penalty.plus), np.int64)
     squares = np.empty(len(penalty.plus))
-    n_terms = n_edges = span = np.int64(0)
+    n_terms = n_edges = span = 0
     lightest = np.inf
     for t in range(len(terms)):
         first, last, least, most = len(work.place), -1, np.inf, 0.0
