@@ -22,7 +22,7 @@ from asymlasso.selection import (
     standard_errors,
     tau_from_errors,
 )
-from asymlasso.selection.resampling import Progress
+from asymlasso.selection.resampling import RESAMPLES, SPLITS, Progress
 from asymlasso.settings import Settings
 
 INTERCEPT = "(Intercept)"
@@ -148,14 +148,13 @@ def summary(
     tables = []
     for result in results:
         table, sample = result.table(level), result.sample
-        for name, count, resample in (
-            ("frequency", frequencies, selection_frequencies),
-            ("p_value", p_values, split_p_values),
+        for name, count, usual, resample in (
+            ("frequency", frequencies, RESAMPLES, selection_frequencies),
+            ("p_value", p_values, SPLITS, split_p_values),
         ):
             if count:
-                size = () if count is True else (count,)
                 by_group = resample(
-                    sample, result.settings, *size, seed=seed, jobs=jobs, progress=progress
+                    sample, result.settings, usual if count is True else count, seed, jobs, progress
                 )
                 table[name] = pd.Series(np.append(np.nan, by_group[sample.groups]))
         tables.append(table)

@@ -15,6 +15,7 @@ from asymlasso.selection.steps import Selection, select
 from asymlasso.settings import Settings
 
 Progress = Callable[[Iterable[int]], Iterable[int]]
+RESAMPLES, SPLITS = 100, 25
 _FOLDS = 5
 
 
@@ -48,7 +49,7 @@ def _on_halves(
 def selection_frequencies(
     sample: Sample,
     settings: Settings,
-    resamples: int = 100,
+    resamples: int = RESAMPLES,
     seed: int = 0,
     jobs: int = 1,
     progress: Progress | None = None,
@@ -65,7 +66,7 @@ def selection_frequencies(
 def split_p_values(
     sample: Sample,
     settings: Settings,
-    splits: int = 25,
+    splits: int = SPLITS,
     seed: int = 0,
     jobs: int = 1,
     progress: Progress | None = None,
