@@ -8,7 +8,6 @@ from asymlasso.errors import InputError
 
 Tau = Annotated[float, Field(gt=0, lt=1)]
 Power = Annotated[float, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Stage = Literal["pilot", "weights", "tuning", "final"]
 
