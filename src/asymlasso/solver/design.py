@@ -9,7 +9,7 @@ from scipy.linalg import blas, lapack
 
 from asymlasso.solver.compiled import entry
 from asymlasso.solver.penalty import Reduction
-from asymlasso.solver.types import Data
+from asymlasso.solver.types import SKETCH_NORM, Data
 
 _ROUNDING = 1e-8  # residuals this small beside the spread of y are a perfect fit
 _RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
@@ -18,9 +18,10 @@ ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True, aligned=False)
 
 @entry
 def gather(out: np.ndarray, X: np.ndarray, rows: np.ndarray, target: np.ndarray) -> None:
-    """Add column k of X to out[target[k]], unless that is negative. In tiles, for either layout."""
-    for start in range(0, len(rows), 64):
-        some = rows[start : start + 64]
+    """Add column k of X to out[target[k]], unless that is negative."""
+    tile = 64 if X.strides[0] > X.strides[1] else len(rows)  # so that reading X stays in cache
+    for start in range(0, len(rows), tile):
+        some = rows[start : start + tile]
         for k in range(len(target)):
             if target[k] >= 0:
                 column = out[target[k]][start:]
@@ -47,6 +48,17 @@ def weigh(columns: np.ndarray, factor: np.ndarray, centre: bool) -> tuple[np.nda
             square += x[i] ** 2
         squares[k] = square
     return centres, squares
+
+
+@entry
+def coarsen(X: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The shadow and the sketch of `Data`."""
+    shadow, sketch = np.empty(X.shape, np.float32), np.empty(X.shape, np.int16)
+    for k in range(len(X)):
+        x, single, short, factor = X[k], shadow[k], sketch[k], SKETCH_NORM / norms[k]
+        for i in range(len(x)):
+            single[i], short[i] = x[i], np.int32(np.rint(x[i] * factor))
+    return shadow, sketch
 
 
 def _cholesky(products: np.ndarray) -> np.ndarray | None:
@@ -129,9 +141,10 @@ class Design:
         squares[squares == 0] = 1.0
         floor = len(rows) * _ROUNDING**q
         wide = len(squares) > 2 * len(rows) and 1e-40 < squares.min() <= squares.max() < 1e40
-        shadow = matrix[: -1 if wide else 0].astype(np.float32)
+        norms = np.sqrt(squares)
+        shadow, sketch = coarsen(matrix[: -1 if wide else 0], norms)
         self.data = Data(
-            matrix[:-1], shadow, len(rows), matrix[-1], tau, q, free, np.sqrt(squares), floor
+            matrix[:-1], shadow, sketch, len(rows), matrix[-1], tau, q, free, norms, floor
         )
 
     def compress(self) -> np.ndarray | None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.linalg import add_product, assign, clear
@@ -20,12 +21,18 @@ class Gram(NamedTuple):
     h: np.ndarray
 
 
+@register_jitable
+def whole_lines(count: int) -> int:
+    """Rounded up to whole cache lines of single precision, which loops take with no remainder."""
+    return (count + 15) // 16 * 16
+
+
 def empty_gram(columns: int, rows: int) -> Gram:
     """Room for a few times as many columns as rows. Memory is only touched as it is used."""
     room = min(columns, max(4 * rows, 256))
     slots = np.empty(room, np.int64)
     # A stride of an odd number of cache lines keeps a column's entries apart in the cache.
-    matrix, single = np.empty((room, room)), np.empty((room, (room + 15 & -16) | 16), np.float32)
+    matrix, single = np.empty((room, room)), np.zeros((room, whole_lines(room) | 16), np.float32)
     size, version = np.zeros((2, 1), np.int64)
     return Gram(matrix, single, size, version, slots, np.full(columns, -1), np.zeros(rows))
 

@@ -11,17 +11,17 @@ from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.descent import descend
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.lagrangian import augment
-from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
+from asymlasso.solver.linalg import add, assign, correlate, dot, subtract_fit
 from asymlasso.solver.rows import loss
-from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
+from asymlasso.solver.types import SKETCH_NORM, Accuracy, Data, Penalty, Point, WorkingSet
 
 _DESCENT_FROM_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
 _SINGLE = 2.0**-24  # the relative error of single precision
 
 
 class History(NamedTuple):
-    lambdas: np.ndarray  # the last two that were solved, the latest first
-    b: np.ndarray  # the solution at the earlier one
+    lambdas: np.ndarray  # the last three that were solved, the latest first
+    b: np.ndarray  # the solutions at the earlier two
     working: np.ndarray  # per block
     miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
     margin: np.ndarray  # one number: how far below 1 a block's score may be, for it to be tried
@@ -30,8 +30,8 @@ class History(NamedTuple):
 
 def empty_history(blocks: np.ndarray) -> History:
     working = np.zeros(len(blocks) - 1, bool)
-    lambdas, miss, margin = np.full(2, np.inf), np.full(1, 0.5), np.full(1, 0.05)
-    return History(lambdas, np.zeros(blocks[-1] + 1), working, miss, margin, np.zeros(1, bool))
+    lambdas, miss, margin = np.full(3, np.inf), np.full(1, 0.5), np.full(1, 0.05)
+    return History(lambdas, np.zeros((2, blocks[-1] + 1)), working, miss, margin, np.zeros(1, bool))
 
 
 @routine
@@ -76,20 +76,32 @@ def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
 def _predict(
     data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet, history: History
 ) -> None:
-    """Continue the non-zero coefficients along their line, unless that is clearly worse."""
-    last, earlier = history.lambdas[0], history.lambdas[1]
+    """Continue the non-zero coefficients along their line, unless that is clearly worse.
+    At q = 2 the path is smooth enough for a parabola."""
+    last, earlier, earliest = history.lambdas[0], history.lambdas[1], history.lambdas[2]
     ahead = min((last - lam) / (earlier - last), 1.5) if last < earlier < np.inf else 0.0
-    b, r = point.b.copy(), data.y.copy()
+    curved = data.q == 2 and 0 < ahead < 1.5 and earlier < earliest < np.inf
+    bend = ahead * (earlier - lam) / (earliest - last) if curved else 0.0
+    step, r, past = np.zeros(len(point.b)), point.r.copy(), history.b
     for k in work.columns:
-        if b[k] != 0:
-            b[k] += ahead * (b[k] - history.b[k])
-    subtract_fit(r, data.X, data.depth, work.columns, b)
-    assign(history.b, point.b)
-    history.lambdas[0], history.lambdas[1] = lam, last
+        if point.b[k] != 0:
+            change = point.b[k] - past[0, k]
+            step[k] = ahead * change
+            if curved and past[1, k] != 0:
+                step[k] += bend * (
+                    change - (past[0, k] - past[1, k]) * (earlier - last) / (earliest - earlier)
+                )
+    if len(data.shadow):
+        subtract_fit(r, data.shadow, data.depth, work.columns, step)
+    else:
+        subtract_fit(r, data.X, data.depth, work.columns, step)
+    assign(past[1], past[0])
+    assign(past[0], point.b)
+    history.lambdas[0], history.lambdas[1], history.lambdas[2] = lam, last, earlier
+    add(step, 1.0, point.b)
     before = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
-    after = loss(r, data.tau, data.q) + lam * penalty_value(penalty, b, work)
-    if last == np.inf or after < 1.02 * before:
-        assign(point.b, b)
+    if loss(r, data.tau, data.q) + lam * penalty_value(penalty, step, work) < 1.02 * before:
+        assign(point.b, step)
         assign(point.r, r)
 
 
@@ -117,16 +129,24 @@ def _spread(r: np.ndarray, q: float) -> float:
         spread, cap = total / len(r), 4 * total / len(r)
 
 
-@kernel
+@routine
 def _correlate_all(
     data: Data, point: Point, work: WorkingSet, every: WorkingSet, rough: bool
 ) -> None:
     """Set g = X'u. If `rough`, an upper bound on its size will do outside the working set."""
     if rough:
-        correlate(point.g, data.shadow, data.depth, every.columns, point.u)
-        error = _SINGLE * math.sqrt(dot(point.u, point.u))
+        size, unit = (
+            max(math.sqrt(dot(point.u, point.u)), 1e-150),
+            np.empty(len(point.u), np.float32),
+        )
+        for i in range(len(unit)):
+            unit[i] = point.u[i] / size
+        correlate(point.g, data.sketch, data.depth, every.columns, unit)
+        # The most that rounding to 16 bits, and summing in single precision, can change it.
+        error = math.sqrt(len(unit)) / 2 / SKETCH_NORM + 2 * _SINGLE * (len(unit) + 2)
         for k in range(len(data.norms)):
-            point.g[k] += math.copysign(error * data.norms[k], point.g[k])
+            cosine = point.g[k] / SKETCH_NORM
+            point.g[k] = (cosine + math.copysign(error, cosine)) * size * data.norms[k]
     correlate(point.g, data.X, data.depth, work.columns if rough else every.columns, point.u)
 
 

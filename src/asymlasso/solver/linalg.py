@@ -47,9 +47,10 @@ _dpotrf, _dsyev = _fortran("lapack", "dpotrf"), _fortran("lapack", "dsyev")
 
 @kernel
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
+    """In the precision of a."""
+    total = a.dtype.type(0)
     for i in range(len(a)):
-        total += a[i] * b[i]
+        total += a[i] * a.dtype.type(b[i])
     return total
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import inline, kernel, routine
-from asymlasso.solver.gram import Gram, forget, update_gram
+from asymlasso.solver.gram import Gram, forget, update_gram, whole_lines
 from asymlasso.solver.linalg import add, assign, correlate
 from asymlasso.solver.types import Data, Point, WorkingSet
 
@@ -47,7 +47,7 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
         correlate(point.g, data.X, data.depth, work.columns, point.u)
     single, state = (
         np.empty(len(h), np.float32),
-        np.zeros(len(h) if wide else gram.size[0], np.float32),
+        np.zeros(len(h) if wide else whole_lines(gram.size[0]), np.float32),
     )
     assign(single, h)
     matrix = data.shadow if wide else gram.single

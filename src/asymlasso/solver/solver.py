@@ -120,6 +120,7 @@ class Solver:
         if self.problem.fit_intercept and data.q < 2:  # start at the quantile, not at the mean
             ones, k = data.X[0], int(data.tau * len(data.y))
             point.b[0] = np.partition(data.y / ones, k)[k]
+        point.r[:] = data.y - point.b[0] * data.X[0] if data.free else data.y
         self._follow(np.array([_HUGE]), _EXACT)
         probe = point._replace(mu=np.zeros_like(point.mu), score=np.zeros_like(point.score))
         self._bounds(1 / _HUGE, probe)
