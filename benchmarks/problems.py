@@ -93,7 +93,12 @@ PROBLEMS = {
         rivals=[Rival(SALES, target=10, goal=30)],
     ),
     "expectile": Problem("tau 0.9, q 2", tau=0.9, q=2, rivals=[Rival(GPER, target=10, goal=50)]),
-    "quantile": Problem("tau 0.9, q 1", tau=0.9, q=1, rivals=[Rival(HRQGLAS, target=4, goal=10)]),
+    "quantile": Problem(
+        "tau 0.9, q 1",
+        tau=0.9,
+        q=1,
+        rivals=[Rival(HRQGLAS, target=4, goal=10), Rival(CLARABEL, ("medium",), target=50)],
+    ),
     "lq": Problem(
         "tau 0.9, q 1.5",
         tau=0.9,
