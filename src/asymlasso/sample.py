@@ -66,3 +66,13 @@ class Sample:
         return replace(
             self, X=self.X[index], y=self.y[index], sample_weight=self.sample_weight[index]
         )
+
+
+def chained(linked: np.ndarray) -> np.ndarray:
+    """For each group, whether it is linked to a neighbour."""
+    return np.append(linked, False) | np.append(False, linked)
+
+
+def ties(blocks: np.ndarray) -> np.ndarray:
+    """For each neighbouring pair of groups, whether they are one block. -1 is no block."""
+    return (blocks[1:] == blocks[:-1]) & (blocks[1:] >= 0)

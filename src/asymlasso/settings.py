@@ -9,6 +9,7 @@ from asymlasso.errors import InputError
 Tau = Annotated[float, Field(gt=0, lt=1)]
 Power = Annotated[float, Field(ge=1)]
 NonNegative = Annotated[float, Field(ge=0)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # safe in a path
 Stage = Literal["pilot", "weights", "tuning", "final"]
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from asymlasso.sample import Sample
+from asymlasso.settings import Name
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Design(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+    name: Name
     coefficients: Annotated[tuple[tuple[float, ...], ...], Field(min_length=1)]  # a row a group
     repeat: bool = False  # whether further groups repeat these rows, or are 0
     groups: Annotated[float, Field(gt=0)]  # p = groups * n^growth

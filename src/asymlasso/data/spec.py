@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from asymlasso.settings import Name
+
 Names = tuple[str, ...]
 
 
@@ -47,7 +49,7 @@ class Reshape(_Strict):
 
 
 class Dataset(Reading):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")] = "data"
+    name: Name = "data"
     title: str | None = None
     file: str
     url: Annotated[str, Field(pattern=r"^https?://")] | None = None

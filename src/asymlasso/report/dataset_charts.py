@@ -12,6 +12,7 @@ from asymlasso.report.charts import GUIDE, Chart, Grid, curves, dots
 from asymlasso.report.estimates import Estimate, Z
 from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.words import label, show
+from asymlasso.sample import chained
 from asymlasso.text import figure_text
 
 MOST_GROUPS, MOST_TERMS, MOST_PANELS, MOST_VARIABLES = 48, 16, 12, 4
@@ -63,11 +64,10 @@ def profiles(scores: Scores) -> Iterator[Chart]:
     method = scores.fits["method"][scores.fits["fused"] & (scores.fits["model"] == "selected")]
     table = table[table["method"] == method.iloc[0]]
     group = pd.factorize(table["group"])[0]
-    chained = np.r_[scores.linked, False] | np.r_[False, scores.linked]
     table = table.assign(
         place=table.groupby([*KEYS, "group"], observed=True).cumcount(),
         chain=np.r_[0, np.cumsum(~scores.linked)][group],
-    )[chained[group]]
+    )[chained(scores.linked)[group]]
     variables = scores.entry["reshape"]["variables"] if scores.entry["reshape"] else []
     x, names = pd.factorize(table["group"])
     ticks = range(0, len(names), math.ceil(len(names) / 8) or 1)

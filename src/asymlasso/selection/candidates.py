@@ -53,7 +53,7 @@ class Candidates:
             trail.extend(lambdas)
             if trail.out is None and len(self.trails) > 1:
                 return
-            rows = self._rows(trail)
+            rows = fitter.counted(trail.out)
             beta, intercept = trail.beta[start:], trail.intercept[start:]
             losses[False][:, rows] = fitter.losses(beta, intercept, rows)
             if True in losses:
@@ -71,7 +71,7 @@ class Candidates:
 
     def _refit_residuals(self, trail: Trail, beta: np.ndarray) -> np.ndarray:
         """On the rows that score the trail."""
-        fitter, rows = self.fitter, self._rows(trail)
+        fitter, rows = self.fitter, self.fitter.counted(trail.out)
         blocks = fitter.blocks(beta)
         key = trail.name, blocks.tobytes() + (beta == 0).tobytes()
         if key not in self._refits:
@@ -81,9 +81,6 @@ class Candidates:
                 path, _ = fitter.fit(constraints, 0.0, trail.out, f"refit, {trail.name}")
                 self._refits[key] = fitter.residuals(path.coef, path.intercept, rows)[0]
         return self._refits[key]
-
-    def _rows(self, trail: Trail) -> np.ndarray:
-        return (self.fitter.share > 0) & (True if trail.out is None else trail.out)
 
     def model(self, i: int) -> Model:
         """The refit to all rows at the i-th lambda."""

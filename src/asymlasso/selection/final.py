@@ -6,7 +6,7 @@ import numpy as np
 
 from asymlasso import solver
 from asymlasso.errors import InputError
-from asymlasso.sample import Sample
+from asymlasso.sample import Sample, ties
 from asymlasso.selection.fitter import Fitter, one_blas_thread
 from asymlasso.selection.tuning import Tuning
 from asymlasso.selection.weights import Weights, plain_weights, weights_at
@@ -81,7 +81,7 @@ def fit_final(sample: Sample, weights: Weights, tuning: Tuning, settings: Settin
 def fit_blocks(sample: Sample, blocks: np.ndarray, settings: Settings) -> Fit:
     """The unpenalised fit with the given zeros and ties: for the true ones, the oracle."""
     blocks = np.asarray(blocks)
-    tied = (blocks[1:] == blocks[:-1]) & (blocks[1:] >= 0)
+    tied = ties(blocks)
     fitter = Fitter(replace(sample, linked=tied), settings.model_copy(update={"fused": True}))
     fit = _fit(fitter, fitter.constraints(blocks), 0.0, 0.0, "unpenalised fit")
     return replace(fit, blocks=blocks)

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from asymlasso.errors import ConvergenceError, InputError
 from asymlasso.loss import rho
-from asymlasso.sample import Sample
+from asymlasso.sample import Sample, ties
 from asymlasso.selection.scaling import Scaling, positions
 from asymlasso.settings import Settings
 from asymlasso.solver import Path, Problem, Solver, Weights, solver_at
@@ -97,9 +97,13 @@ class Fitter:
     def losses(self, beta: np.ndarray, intercept: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return rho(self.residuals(beta, intercept, rows), self.settings.tau, self.settings.q)
 
+    def counted(self, rows: np.ndarray | None) -> np.ndarray:
+        """Those of the rows, by default all, that have a positive sample weight."""
+        return (self.share > 0) & (True if rows is None else rows)
+
     def mean(self, losses: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """The weighted mean over the given rows, which are the last axis."""
-        rows = (self.share > 0) & (True if rows is None else rows)
+        rows = self.counted(rows)
         return losses[..., rows] @ self.share[rows] / self.share[rows].sum()
 
     def padded(self, beta: np.ndarray) -> np.ndarray:
@@ -133,7 +137,7 @@ class Fitter:
 
     def constraints(self, blocks: np.ndarray, beta: np.ndarray | None = None) -> Weights:
         """No penalty, but the blocks' zeros and ties, and the zeros that l1 terms left in beta."""
-        tied = (blocks[1:] == blocks[:-1]) & (blocks[1:] >= 0)
+        tied = ties(blocks)
         l1 = None
         if beta is not None and self.settings.l1_ratio:
             l1 = np.where((beta == 0) & ~self.sample.unpenalised[self.sample.groups], np.inf, 0.0)

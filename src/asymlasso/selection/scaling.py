@@ -5,7 +5,7 @@ Nothing is centred, so a fit without an intercept still predicts 0 at x = 0.
 
 import numpy as np
 
-from asymlasso.sample import Sample
+from asymlasso.sample import Sample, chained
 from asymlasso.settings import Settings
 
 
@@ -60,7 +60,7 @@ class Scaling:
         self._scale = np.sqrt(np.where(variance > 0, variance, 1.0))
         dimension = np.bincount(groups, variance > 0)
 
-        alone = ~(np.append(self.linked, False) | np.append(False, self.linked))
+        alone = ~chained(self.linked)
         bases = (sample.basis | _indicator_groups(sample)) & alone & (dimension > 1)
         for j in () if settings.l1_ratio else bases.nonzero()[0]:
             columns = ((groups == j) & (variance > 0)).nonzero()[0]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from asymlasso import solver
-from asymlasso.sample import Sample
+from asymlasso.sample import Sample, chained
 from asymlasso.selection.fitter import Fitter, one_blas_thread
 from asymlasso.selection.folds import left_out
 from asymlasso.settings import Settings
@@ -53,8 +53,7 @@ def _sizes(fitter: Fitter) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _ridged(fitter: Fitter) -> np.ndarray:
     """The columns that a ridge applies to: all but the controls that no link touches."""
-    linked = fitter.scaling.linked
-    touched = ~fitter.sample.unpenalised | np.append(linked, False) | np.append(False, linked)
+    touched = ~fitter.sample.unpenalised | chained(fitter.scaling.linked)
     return touched[fitter.sample.groups]
 
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from asymlasso.data.simulate import LAWS, Design
 from asymlasso.data.spec import Dataset
 from asymlasso.errors import InputError
-from asymlasso.settings import PRESETS, NonNegative, Power, Settings, Tau
+from asymlasso.settings import PRESETS, Name, NonNegative, Power, Settings, Tau
 
 FROM_LAW = "from_law"  # in place of a tau: the one that eq. (15) gives for each error law
 _SETTINGS = {"preset", *Settings.model_fields} - {"tau", "q"}
@@ -25,7 +25,6 @@ def _distinct(values: Iterable[Any]) -> Any:
 
 
 _Set = Field(min_length=1), AfterValidator(_distinct)
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[tuple[str, ...], *_Set]
 Taus = Annotated[tuple[Tau, ...], *_Set]
 Powers = Annotated[tuple[Power, ...], *_Set]

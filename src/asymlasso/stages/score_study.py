@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.data.simulate import LAWS, Design
+from asymlasso.sample import ties
 from asymlasso.selection.theory import limit_variance
 from asymlasso.stages.artifacts import Row, read
 from asymlasso.stages.cases import pick
@@ -27,12 +28,8 @@ def _limit_factor(errors: str, shift: float, tau: float, q: float) -> float:
 def _truth(design: Design, n: int, fused: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """beta, Upsilon, and the diagonal of the inverse of Upsilon in the true (tied) model."""
     beta, upsilon, blocks = design.beta(n), design.covariance(n), design.blocks(n, fused)
-    ties = np.kron(blocks[:, None] == np.arange(blocks.max() + 1), np.eye(beta.shape[1]))
-    return beta, upsilon, ties @ np.linalg.inv(ties.T @ upsilon @ ties).diagonal()
-
-
-def _ties(blocks: np.ndarray) -> np.ndarray:
-    return (blocks[1:] == blocks[:-1]) & (blocks[1:] >= 0)
+    spread = np.kron(blocks[:, None] == np.arange(blocks.max() + 1), np.eye(beta.shape[1]))
+    return beta, upsilon, spread @ np.linalg.inv(spread.T @ upsilon @ spread).diagonal()
 
 
 def score(design: Design, fit: Row) -> tuple[Row, list[Row]]:
@@ -45,7 +42,7 @@ def score(design: Design, fit: Row) -> tuple[Row, list[Row]]:
     limit_se = design.noise * np.sqrt(k * inverse[in_model] / n)
     error = fit["coef"] - beta.ravel()
     exact = bool((true == found).all())
-    ties, true_ties = _ties(fit["blocks"]), _ties(design.blocks(n, fused=True))
+    found_ties, true_ties = ties(fit["blocks"]), ties(design.blocks(n, fused=True))
     key = pick(fit | {"design": design.name}, _KEY)
     row = key | {
         "p": len(beta),
@@ -56,7 +53,7 @@ def score(design: Design, fit: Row) -> tuple[Row, list[Row]]:
         "true_found": found[true].mean(),
         "null_dropped": np.nan if true.all() else 1 - found[~true].mean(),
         "exact": exact,
-        "blocks_exact": exact and bool((ties == true_ties).all()),
+        "blocks_exact": exact and bool((found_ties == true_ties).all()),
         "squared_error": error @ error,
         "prediction_error": error @ upsilon @ error + fit["intercept"] ** 2,
         "limit_error": limit_se @ limit_se,
