@@ -138,6 +138,48 @@ def test_spectra_are_certified_far_down_the_path(q):
     assert solve_path(X, y, None, q=q, lambdas=top * np.geomspace(1, 1e-8, 40)).converged.all()
 
 
+@pytest.mark.parametrize("kind", ["plain", "fused", "rare level", "rows of zeros"])
+@pytest.mark.parametrize("tau", [0.1, 0.5])
+def test_quantile_paths_on_tall_data(tau, kind):
+    """Along a path, these are solved on the rows near the fit alone."""
+    X, y, groups = random_problem(1500, [2, 2, 1, 2])
+    options = {"tau": tau, "q": 1}
+    if kind == "fused":
+        options["fusion_weights"] = [1, 1, 1]
+    elif kind == "rare level":
+        X[:, 4], y[:6] = np.arange(1500) < 6, y[:6] + 5
+        options["weights"] = [1, 1, 1e-3, 1]
+    elif kind == "rows of zeros":
+        X[40:], options["fit_intercept"] = 0, False
+    path = solve_path(X, y, groups, **options)
+    assert path.converged.all()
+    for i in (20, 49):
+        ours = objective(X, y, groups, path.lambdas[i], path.coef[i], path.intercept[i], **options)
+        assert ours <= optimum(X, y, groups, path.lambdas[i], **options) * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_least_squares_on_many_sorted_and_weighted_rows(intercept):
+    """Their products are summed a chunk at a time, and the chunks' means differ."""
+    X, y, groups = random_problem(5000, [2, 3, 2])
+    order, rows = np.argsort(y), np.linspace(0, 3, 5000)
+    options = {"sample_weight": rows, "fit_intercept": intercept, "weights": [1, 1, 0]}
+    check(X[order], y[order], groups, **options)
+
+
+@pytest.mark.parametrize("q", [1, 2])
+def test_copies_of_all_rows_change_nothing(q):
+    """40,000 rows are more than a pass over X takes at a time."""
+    X, y, groups = random_problem(50, [3, 2, 2])
+    once = solve_path(X, y, groups, tau=0.8, q=q)
+    many = solve_path(np.tile(X, (800, 1)), np.tile(y, 800), groups, 0.8, q, once.lambdas)
+    for i, lam in enumerate(once.lambdas):
+        a, b = (
+            objective(X, y, groups, lam, p.coef[i], p.intercept[i], 0.8, q) for p in (once, many)
+        )
+        assert a == pytest.approx(b, rel=2e-6)
+
+
 def test_working_sets_miss_nothing_on_wide_data():
     X, y, groups = random_problem(40, [2] * 600)
     path = solve_path(X, y, groups)

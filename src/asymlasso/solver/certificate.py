@@ -11,7 +11,7 @@ import numpy as np
 
 from asymlasso.solver.compiled import entry, kernel
 from asymlasso.solver.flow import fused_excess
-from asymlasso.solver.linalg import add, dot
+from asymlasso.solver.linalg import add, assign, dot
 from asymlasso.solver.rows import box_excess, conjugate, loss
 from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
@@ -79,7 +79,8 @@ def bounds(
         excess, cost = fused_excess(data, penalty, lam, point, work.place, rounding)
     for k in work.columns[data.free :]:
         cost += rounding * data.norms[k] * abs(point.b[k])
-    u = point.u.copy()
+    u = data.spare[0]
+    assign(u, point.u)
     for k in range(data.free):  # leaves X'u as it is on the penalised columns
         add(u, -point.g[k], data.X[k])
     if data.q == 1:

@@ -9,7 +9,7 @@ from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
 from asymlasso.solver.model import build_model, downhill
-from asymlasso.solver.polish import polish
+from asymlasso.solver.polish import polish, polish_square
 from asymlasso.solver.rows import curvatures, loss, slopes
 from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
 
@@ -47,7 +47,7 @@ def descend(
     """Improve the point on the working set. Returns whether that worked, as it does unless the
     problem is ill-conditioned, and the number of steps."""
     tau, q, b, r, u = data.tau, data.q, point.b, point.r, point.u
-    h, guess, old_r, old_b = np.empty(len(r)), np.empty(len(r)), np.empty(len(r)), b.copy()
+    h, guess, old_r, old_b = data.spare[1], data.spare[2], data.spare[3], b.copy()
     budget = 200 + 2 * min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
     shrinkage = lam * penalty_value(penalty, b, work)
     upper, gained, gap, care = loss(r, tau, q) + shrinkage, np.inf, 1.0, 1.0
@@ -65,10 +65,12 @@ def descend(
         allowed = care * accuracy.aim * max(upper, data.floor)
         precision = min(allowed / shrinkage, (care * accuracy.aim) ** 0.5 / 10)
         rough = q != 2 and gained > allowed  # this model will not be the last
-        polished = model.wide and groups_alone and not rough and care > 0.02
+        polished = (
+            (data.depth < len(r) or (model.wide and groups_alone)) and not rough and care > 0.02
+        )
         assign(old_b, b)
         assign(old_r, r)
-        small_gain = allowed / (10 if polished else 100)
+        small_gain = allowed / ((10 if model.wide else 2) if polished else 100)
         small_change = np.inf if polished else precision
         enough = 1e-2 if rough else 1e-11
         budget -= minimise_model(
@@ -82,7 +84,9 @@ def descend(
             u[i] += h[i] * (r[i] - old_r[i])
         for k in work.columns:
             point.g[k] = downhill(model, k)
-        if polished:
+        if polished and not model.wide:
+            polish_square(data, penalty, lam, point, work)
+        elif polished:
             polish(data, penalty, lam, point, work, model, precision / 2)
 
         previous, last_gap = upper, gap

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.linalg import add_product, assign, clear
+from asymlasso.solver.memory import aligned, whole_lines
 
 _PANEL, _STRIP = 256, 48  # rows of X, and rows of the matrix, for one matrix product
 
@@ -21,18 +21,16 @@ class Gram(NamedTuple):
     h: np.ndarray
 
 
-@register_jitable
-def whole_lines(count: int) -> int:
-    """Rounded up to whole cache lines of single precision, which loops take with no remainder."""
-    return (count + 15) // 16 * 16
-
-
 def empty_gram(columns: int, rows: int) -> Gram:
     """Room for a few times as many columns as rows. Memory is only touched as it is used."""
     room = min(columns, max(4 * rows, 256))
     slots = np.empty(room, np.int64)
     # A stride of an odd number of cache lines keeps a column's entries apart in the cache.
-    matrix, single = np.empty((room, room)), np.zeros((room, whole_lines(room) | 16), np.float32)
+    stride = whole_lines(room) | 16
+    matrix, single = (
+        np.empty((room, room)),
+        aligned(room * stride, np.float32).reshape(room, stride),
+    )
     size, version = np.zeros((2, 1), np.int64)
     return Gram(matrix, single, size, version, slots, np.full(columns, -1), np.zeros(rows))
 
@@ -41,7 +39,8 @@ def full_gram(products: np.ndarray, rows: int) -> Gram:
     """For least squares, where h is 1 and X'X is at hand: the leading block of `products`."""
     p = len(products) - 1
     gram = empty_gram(p, rows)._replace(matrix=products, columns=np.arange(p), slot=np.arange(p))
-    gram.single[:, :p], gram.h[:], gram.size[0] = products[:p, :p], 1.0, p
+    gram.h[:], gram.size[0] = 1.0, p
+    mirror(gram, 0, p)
     return gram
 
 
@@ -72,8 +71,9 @@ def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, firs
             add_product(gram.matrix[top:end], weighted[: end - top], panel[:end], len(some))
 
 
-@kernel
-def _mirror(gram: Gram, first: int, m: int) -> None:
+@entry
+def mirror(gram: Gram, first: int, m: int) -> None:
+    """Copy rows `first` to m of the matrix into both triangles of `single`."""
     for top in range(first, m, 16):
         end = min(top + 16, m)
         for a in range(top, end):
@@ -123,4 +123,4 @@ def update_gram(
             rows[curved], amounts[curved] = i, gram.h[i]
             curved += gram.h[i] > 0
         _accumulate(gram, X, rows[:curved], amounts[:curved], known)
-    _mirror(gram, first, m)
+    mirror(gram, first, m)

@@ -11,7 +11,9 @@ from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.descent import descend
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.lagrangian import augment
-from asymlasso.solver.linalg import add, assign, correlate, dot, subtract_fit
+from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
+from asymlasso.solver.memory import aligned, borrowed
+from asymlasso.solver.near import solve_near
 from asymlasso.solver.rows import loss
 from asymlasso.solver.types import SKETCH_NORM, Accuracy, Data, Penalty, Point, WorkingSet
 
@@ -21,17 +23,19 @@ _SINGLE = 2.0**-24  # the relative error of single precision
 
 class History(NamedTuple):
     lambdas: np.ndarray  # the last three that were solved, the latest first
-    b: np.ndarray  # the solutions at the earlier two
+    b: np.ndarray  # the prediction for the latest, and the solutions at the earlier two
+    r: np.ndarray  # their residuals
     working: np.ndarray  # per block
     miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
     margin: np.ndarray  # one number: how far below 1 a block's score may be, for it to be tried
     hard: np.ndarray  # one flag: block descent has failed on this problem
 
 
-def empty_history(blocks: np.ndarray) -> History:
+def empty_history(blocks: np.ndarray, rows: int) -> History:
     working = np.zeros(len(blocks) - 1, bool)
     lambdas, miss, margin = np.full(3, np.inf), np.full(1, 0.5), np.full(1, 0.05)
-    return History(lambdas, np.zeros((2, blocks[-1] + 1)), working, miss, margin, np.zeros(1, bool))
+    b, r = np.zeros((3, blocks[-1] + 1)), np.zeros((3, rows))
+    return History(lambdas, b, r, working, miss, margin, np.zeros(1, bool))
 
 
 @routine
@@ -72,37 +76,50 @@ def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
     return WorkingSet(blocks[:count], columns[:m], place)
 
 
+@kernel
+def _continue(trail: np.ndarray, now: np.ndarray, ahead: float, back: float) -> None:
+    """Add `now` to the trail. Predict: add a multiple of its step, less one of the step before."""
+    out, last, earlier = trail[0], trail[1], trail[2]
+    for i in range(len(out)):
+        out[i] = now[i] + ahead * (now[i] - last[i]) - back * (last[i] - earlier[i])
+        last[i], earlier[i] = now[i], last[i]
+
+
 @routine
 def _predict(
-    data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet, history: History
+    data: Data,
+    penalty: Penalty,
+    lam: float,
+    point: Point,
+    work: WorkingSet,
+    every: WorkingSet,
+    history: History,
 ) -> None:
     """Continue the non-zero coefficients along their line, unless that is clearly worse.
     At q = 2 the path is smooth enough for a parabola."""
     last, earlier, earliest = history.lambdas[0], history.lambdas[1], history.lambdas[2]
+    history.lambdas[0], history.lambdas[1], history.lambdas[2] = lam, last, earlier
     ahead = min((last - lam) / (earlier - last), 1.5) if last < earlier < np.inf else 0.0
     curved = data.q == 2 and 0 < ahead < 1.5 and earlier < earliest < np.inf
     bend = ahead * (earlier - lam) / (earliest - last) if curved else 0.0
-    step, r, past = np.zeros(len(point.b)), point.r.copy(), history.b
-    for k in work.columns:
-        if point.b[k] != 0:
-            change = point.b[k] - past[0, k]
-            step[k] = ahead * change
-            if curved and past[1, k] != 0:
-                step[k] += bend * (
-                    change - (past[0, k] - past[1, k]) * (earlier - last) / (earliest - earlier)
-                )
-    if len(data.shadow):
-        subtract_fit(r, data.shadow, data.depth, work.columns, step)
-    else:
-        subtract_fit(r, data.X, data.depth, work.columns, step)
-    assign(past[1], past[0])
-    assign(past[0], point.b)
-    history.lambdas[0], history.lambdas[1], history.lambdas[2] = lam, last, earlier
-    add(step, 1.0, point.b)
+    back = bend * (earlier - last) / (earliest - earlier) if curved else 0.0
+    extra = np.zeros(len(point.b))  # the exceptions: a zero stays, and a newcomer has no bend
+    for k in range(len(extra)):
+        change, previous = point.b[k] - history.b[1, k], history.b[1, k] - history.b[2, k]
+        if point.b[k] == 0 or history.b[2, k] == 0:
+            extra[k] = back * previous - (bend if point.b[k] else ahead + bend) * change
+    _continue(history.b, point.b, ahead + bend, back)
+    _continue(history.r, point.r, ahead + bend, back)  # linear in b, so X is hardly needed
+    b, r = history.b[0], history.r[0]
+    subtract_fit(r, data.X, data.depth, every.columns, extra)
+    for k in range(len(b)):
+        b[k] = b[k] + extra[k] if point.b[k] else 0.0
     before = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
-    if loss(r, data.tau, data.q) + lam * penalty_value(penalty, step, work) < 1.02 * before:
-        assign(point.b, step)
+    if loss(r, data.tau, data.q) + lam * penalty_value(penalty, b, work) < 1.02 * before:
+        assign(point.b, b)
         assign(point.r, r)
+    else:
+        assign(r, point.r)
 
 
 @kernel
@@ -135,13 +152,11 @@ def _correlate_all(
 ) -> None:
     """Set g = X'u. If `rough`, an upper bound on its size will do outside the working set."""
     if rough:
-        size, unit = (
-            max(math.sqrt(dot(point.u, point.u)), 1e-150),
-            np.empty(len(point.u), np.float32),
-        )
-        for i in range(len(unit)):
+        size = max(math.sqrt(dot(point.u, point.u)), 1e-150)
+        unit = aligned(data.sketch.shape[1], np.float32)
+        for i in range(len(point.u)):
             unit[i] = point.u[i] / size
-        correlate(point.g, data.sketch, data.depth, every.columns, unit)
+        correlate(point.g, data.sketch, len(unit), every.columns, unit)
         # The most that rounding to 16 bits, and summing in single precision, can change it.
         error = math.sqrt(len(unit)) / 2 / SKETCH_NORM + 2 * _SINGLE * (len(unit) + 2)
         for k in range(len(data.norms)):
@@ -166,6 +181,8 @@ def follow(
     steps: np.ndarray,
 ) -> None:
     """Solve for each lambda in turn, from the last solution. Fills `coef`, `gaps` and `steps`."""
+    data, penalty, every, point = borrowed((data, penalty, every, point))
+    history, gram, bases = borrowed((history, gram, bases))
     wide = penalty.separable and len(data.shadow) > 0
     smooth = penalty.separable and data.q >= _DESCENT_FROM_Q
     for i, lam in enumerate(lambdas):
@@ -187,8 +204,8 @@ def follow(
         _admit(history.working, penalty.blocks, point.score, ratio * (1 - history.margin[0]))
         history.margin[0] = max(0.9 * history.margin[0], 0.04)
         work = _working_set(history.working, penalty.blocks)
-        _predict(data, penalty, lam, point, work, history)
-        predicted, spread = point.r.copy(), _spread(point.r, data.q)
+        _predict(data, penalty, lam, point, work, every, history)
+        predicted, spread = history.r[0], _spread(point.r, data.q)
         tries = 0
         while True:
             fits = wide or len(work.columns) <= len(gram.columns)
@@ -197,8 +214,13 @@ def follow(
                 fast, count = descend(data, penalty, lam, point, work, gram, bases, accuracy)
                 history.hard[0] = not fast
                 steps[i] += count
-            if not fast:
-                distance = min(max(history.miss[0] * stride, 1e-3), 1.0)
+            distance, near = min(max(history.miss[0] * stride, 1e-3), 1.0), False
+            if data.q == 1 and tries == 0:
+                near, count = solve_near(
+                    data, penalty, lam, point, work, gram, accuracy, spread, distance
+                )
+                steps[i] += count
+            if not (fast or near):
                 steps[i] += augment(
                     data, penalty, lam, point, work, gram, accuracy, spread, distance
                 )
@@ -212,7 +234,7 @@ def follow(
                     history.margin[0] = min(2 * history.margin[0], 0.05 if wide else 0.5)
                     _admit(history.working, penalty.blocks, point.score, 1 - history.margin[0])
                 work = _working_set(history.working, penalty.blocks)
-            elif fast and tries < 2:  # single precision has misled descent
+            elif (fast or near) and tries < 2:  # single precision, or too few rows, have misled
                 tries += 1
             elif fast and gaps[i] > accuracy.tol:
                 history.hard[0] = True

@@ -11,10 +11,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.compiled import entry, inline, kernel, routine
 
 _N, _T, _U, _V = map(ord, "NTUV")
-_CHUNK = 2048  # rows at a time, so that the vector that all columns meet stays in cache
+_CHUNK = 16384  # rows at a time, so that the vector that all columns meet stays in cache
 
 
 def _fortran(library: str, name: str) -> Any:
@@ -73,15 +73,36 @@ def clear(out: np.ndarray) -> None:
         out[i] = 0.0
 
 
+@inline
+def _four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
+    """The columns from position a on, with the last repeated if there are too few.
+    Memory delivers four columns side by side about twice as fast as one after the other."""
+    last = len(columns) - 1
+    return (
+        columns[a],
+        columns[min(a + 1, last)],
+        columns[min(a + 2, last)],
+        columns[min(a + 3, last)],
+    )
+
+
 @kernel
 def correlate(g: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, u: np.ndarray) -> None:
-    """g = X'u on the given columns. X and depth are as in `Data`."""
-    for k in columns:
-        g[k] = 0.0
-    for start in range(0, len(u), 16 * _CHUNK):
-        for k in columns:
-            rows = slice(start, min(start + 16 * _CHUNK, k + depth))
-            g[k] += dot(u[rows], X[k][rows])
+    """g = X'u on the given columns, in the precision of u. X and depth are as in `Data`."""
+    real = u.dtype.type
+    for start in range(0, len(u), _CHUNK):
+        for a in range(0, len(columns), 4):
+            k0, k1, k2, k3 = _four(columns, a)
+            v = u[start : min(start + _CHUNK, k3 + depth)]
+            x0, x1, x2, x3 = X[k0][start:], X[k1][start:], X[k2][start:], X[k3][start:]
+            g0 = g1 = g2 = g3 = real(0)
+            for i in range(len(v)):
+                g0, g1 = g0 + v[i] * real(x0[i]), g1 + v[i] * real(x1[i])
+                g2, g3 = g2 + v[i] * real(x2[i]), g3 + v[i] * real(x3[i])
+            if start:
+                g[k0], g[k1], g[k2], g[k3] = g[k0] + g0, g[k1] + g1, g[k2] + g2, g[k3] + g3
+            else:
+                g[k0], g[k1], g[k2], g[k3] = g0, g1, g2, g3
 
 
 @kernel
@@ -89,11 +110,16 @@ def subtract_fit(
     r: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, b: np.ndarray
 ) -> None:
     """r -= X b on the given columns."""
-    for start in range(0, len(r), _CHUNK):
-        for k in columns:
-            if b[k] != 0:
-                rows = slice(start, min(start + _CHUNK, k + depth))
-                add(r[rows], -b[k], X[k][rows])
+    last = (len(r) - 1) // _CHUNK * _CHUNK
+    for start in range(last, -1, -_CHUNK):  # `correlate` goes forwards, and leaves the end in cache
+        for a in range(0, len(columns), 4):
+            k0, k1, k2, k3 = _four(columns, a)
+            b0, b1, b2, b3 = b[k0], b[k1] * (k1 > k0), b[k2] * (k2 > k1), b[k3] * (k3 > k2)
+            if b0 != 0 or b1 != 0 or b2 != 0 or b3 != 0:
+                v = r[start : min(start + _CHUNK, k3 + depth)]
+                x0, x1, x2, x3 = X[k0][start:], X[k1][start:], X[k2][start:], X[k3][start:]
+                for i in range(len(v)):
+                    v[i] -= b0 * x0[i] + b1 * x1[i] + b2 * x2[i] + b3 * x3[i]
 
 
 @kernel
@@ -108,6 +134,34 @@ def cross_product(C: np.ndarray, A: np.ndarray) -> None:
     _dsyrk((_U, _N, A.shape[1], len(A), 1.0, A, A.shape[1], 0.0, C, C.shape[1]))
 
 
+@entry
+def add_outer(C: np.ndarray, A: np.ndarray) -> None:
+    """The lower triangle of C += AA'."""
+    _dsyrk((_U, _T, len(A), A.shape[1], 1.0, A, A.shape[1], 1.0, C, C.shape[1]))
+
+
+@routine
+def _factorise(A: np.ndarray, size: int) -> bool:
+    """Cholesky in place, on the lower triangle of A's leading block. False if it is singular."""
+    info = np.zeros(1, np.int32)
+    if size:
+        _dpotrf((_U, size, A, A.shape[1], info))
+    return info[0] == 0
+
+
+@entry
+def cholesky(products: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The lower factor, and whether forming the products has left it enough digits."""
+    triangle = np.empty(products.shape)
+    for i in range(len(products)):
+        assign(triangle[i][: i + 1], products[i])
+        clear(triangle[i][i + 1 :])
+    accurate = _factorise(triangle, len(triangle))
+    for i in range(len(products)):
+        accurate &= triangle[i, i] ** 2 > 1e-6 * products[i, i]
+    return triangle, accurate
+
+
 @routine
 def factorise_outer(C: np.ndarray, A: np.ndarray) -> bool:
     """Set C to the Cholesky factor of AA', in single precision. False if that is singular."""
@@ -119,9 +173,15 @@ def factorise_outer(C: np.ndarray, A: np.ndarray) -> bool:
 
 
 @kernel
-def solve_factorised(A: np.ndarray, x: np.ndarray) -> None:
-    for i in range(len(x)):
+def substitute(A: np.ndarray, x: np.ndarray, rows: np.ndarray | range) -> None:
+    """Solve with the given rows and columns of A's lower triangle, for an x that is 0 elsewhere."""
+    for i in rows:
         x[i] = (x[i] - dot(x[:i], A[i])) / A[i, i]
+
+
+@kernel
+def solve_factorised(A: np.ndarray, x: np.ndarray) -> None:
+    substitute(A, x, range(len(x)))
     for i in range(len(x) - 1, -1, -1):
         x[i] /= A[i, i]
         add(x[:i], -x[i], A[i])
@@ -130,11 +190,9 @@ def solve_factorised(A: np.ndarray, x: np.ndarray) -> None:
 @routine
 def solve_in_place(A: np.ndarray, x: np.ndarray) -> bool:
     """Solve by Cholesky, from the lower triangle of A's leading block. False if it is singular."""
-    info = np.zeros(1, np.int32)
-    if len(x):
-        _dpotrf((_U, len(x), A, A.shape[1], info))
+    regular = _factorise(A, len(x))
     solve_factorised(A, x)
-    return info[0] == 0
+    return regular
 
 
 @routine

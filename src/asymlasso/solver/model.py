@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import inline, kernel, routine
-from asymlasso.solver.gram import Gram, forget, update_gram, whole_lines
+from asymlasso.solver.gram import Gram, forget, update_gram
 from asymlasso.solver.linalg import add, assign, correlate
+from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.types import Data, Point, WorkingSet
 
 _SLACK = 0.5  # a row's curvature in the Gram matrix may be this much out of date, unless q = 2
@@ -45,11 +46,9 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
         update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK)
         assign(h, gram.h)
         correlate(point.g, data.X, data.depth, work.columns, point.u)
-    single, state = (
-        np.empty(len(h), np.float32),
-        np.zeros(len(h) if wide else whole_lines(gram.size[0]), np.float32),
-    )
-    assign(single, h)
+    length = whole_lines(len(h) if wide else gram.size[0])
+    single, state = aligned(length * wide, np.float32), aligned(length, np.float32)
+    assign(single[: len(h)], h)
     matrix = data.shadow if wide else gram.single
     return Model(wide, matrix, gram.slot, gram.version[0], single, point.g, state)
 

@@ -10,7 +10,14 @@ import math
 import numpy as np
 
 from asymlasso.solver.compiled import kernel, routine
-from asymlasso.solver.linalg import add, correlate, dot, factorise_outer, solve_factorised
+from asymlasso.solver.linalg import (
+    add,
+    correlate,
+    dot,
+    factorise_outer,
+    solve_factorised,
+    substitute,
+)
 from asymlasso.solver.model import Model
 from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
@@ -37,6 +44,33 @@ def _misses(
         if weight > 0:
             worst = max(worst, abs(out[a]) / (lam * weight))
     return worst
+
+
+@kernel
+def _imbalance(out: np.ndarray, penalty: Penalty, lam: float, point: Point, j: int) -> None:
+    """X_j'u less the nearest subgradient of the block's penalty."""
+    start, end, radius = penalty.blocks[j], penalty.blocks[j + 1], lam * penalty.block_weight[j]
+    b, e, g, l1 = point.b[start:end], out[start:end], point.g[start:end], penalty.l1[start:end]
+    size = math.sqrt(dot(b, b))
+    for a in range(len(b)):
+        if b[a] == 0:
+            e[a] = math.copysign(max(abs(g[a]) - lam * l1[a], 0.0), g[a])
+        else:
+            smooth = (radius / size + lam * penalty.ridge[start]) * b[a]
+            e[a] = g[a] - smooth - math.copysign(lam * l1[a], b[a])
+    if size == 0 and radius > 0:
+        add(e, -min(radius / math.sqrt(dot(e, e)), 1.0), e)
+
+
+@routine
+def polish_square(data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet) -> None:
+    """Where X is a Cholesky factor, one triangular solve puts all of X'u on target."""
+    e = np.zeros(len(data.X))
+    for j in work.blocks:
+        _imbalance(e, penalty, lam, point, j)
+    add(point.g[: len(e)], -1.0, e)
+    substitute(data.X, e, work.columns)
+    add(point.u[: len(e)], -1.0, e)
 
 
 @routine

@@ -58,11 +58,10 @@ def conjugate(u: np.ndarray, factor: float, tau: float, q: float) -> float:
 @kernel
 def box_excess(u: np.ndarray, tau: float) -> float:
     """The factor, at least 1, by which u overflows [tau - 1, tau], the domain of rho* for q = 1."""
-    worst = 1.0
+    low, high = tau - 1, tau
     for i in range(len(u)):
-        if abs(u[i]) > worst * _side(u[i], tau):
-            worst = abs(u[i]) / _side(u[i], tau)
-    return worst
+        low, high = min(low, u[i]), max(high, u[i])
+    return max(low / (tau - 1), high / tau)
 
 
 @kernel

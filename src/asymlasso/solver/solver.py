@@ -12,8 +12,9 @@ from numba import types
 from asymlasso.loss import mean_loss
 from asymlasso.solver.bases import empty_bases
 from asymlasso.solver.certificate import bounds, relative_gap
+from asymlasso.solver.columns import ANY_MATRIX, gather
 from asymlasso.solver.compiled import CACHE
-from asymlasso.solver.design import ANY_MATRIX, Design, gather
+from asymlasso.solver.design import Design
 from asymlasso.solver.gram import empty_gram, full_gram
 from asymlasso.solver.homotopy import empty_history, follow
 from asymlasso.solver.penalty import Reduction, Weights
@@ -38,7 +39,7 @@ def _prepare() -> None:
 def compile_kernels() -> None:
     """Fill the disk cache, which the first fit would otherwise do."""
     weights = Weights(np.arange(2), np.ones(2))
-    problem = Problem(np.eye(3, 2), np.arange(3.0), np.ones(3), weights, 0.5, 2.0, True)
+    problem = Problem(np.eye(6, 2), np.arange(6.0), np.ones(6), weights, 0.5, 2.0, True)
     Solver(problem, 1e-6, 100).solve(np.ones(1))
 
 
@@ -80,20 +81,20 @@ class Solver:
         tau, q = float(problem.tau), float(problem.q)
         self._reduction = Reduction(problem.weights)
         arrays = problem.X, problem.y, problem.sample_weight
-        self._design = design = Design(*arrays, self._reduction, problem.fit_intercept, tau, q)
-        p, n = design.data.X.shape
-        squares = (tau, q) == (0.5, 2) and not precise and p < min(n / 1.5, 2000)
-        products = design.compress() if squares else None
+        p, n = self._reduction.shifts + self._reduction.penalised, np.count_nonzero(arrays[-1])
+        compress = (tau, q) == (0.5, 2) and not precise and p + 1 < min(n / 1.5, 2000)
+        design = Design(*arrays, self._reduction, problem.fit_intercept, tau, q, compress)
+        self._design, products = design, design.products
         self._data = design.data
         self._penalty = self._reduction.penalty(design.data.free, design.scale)
         self._unit = n * design.scale ** (1 - q)  # the kernels' lambda for the user's lambda of 1
         # A few huge residuals must not hide an inaccurate fit of the others.
         self._aim = min(tol, max(_EXACT, 0.0 if precise else tol * design.ordinary**q))
 
-        n = len(self._data.y)
+        p, n = self._data.X.shape
         self._gram = empty_gram(p, n) if products is None else full_gram(products, n)
         self._bases = empty_bases(self._penalty.blocks)
-        self._history = empty_history(self._penalty.blocks)
+        self._history = empty_history(self._penalty.blocks, n)
         self._every = WorkingSet(
             np.arange(len(self._penalty.blocks) - 1), np.arange(p), np.arange(p + 1)
         )

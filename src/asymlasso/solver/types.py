@@ -25,6 +25,8 @@ class Data(NamedTuple):
     free: int  # the first columns are unpenalised, orthonormal, and orthogonal to the others
     norms: np.ndarray  # of the columns; never 0
     floor: float  # an objective below this is a perfect fit
+    spare: np.ndarray  # room for four vectors over the rows; new ones would be paged in each time
+    leverage: np.ndarray  # per row, at q = 1: how far it lies out, with a mean square of 1
 
 
 class Penalty(NamedTuple):
