@@ -1,11 +1,13 @@
 """solve_path against CVXPY, and its gap against the true excess."""
 
+import numba
 import numpy as np
 import pytest
 from reference import objective, optimum, random_problem, spectra
 
 from asymlasso import solve_path
 from asymlasso.errors import GapWarning
+from asymlasso.solver.power import power
 
 QS = [1, 1.1, 1.5, 2, 3]
 INF = np.inf
@@ -188,3 +190,13 @@ def test_working_sets_miss_nothing_on_wide_data():
         assert pull[~coef.reshape(-1, 2).any(axis=1)].max() <= lam * 1.01
     ours = objective(X, y, groups, lam, coef, intercept)
     assert ours <= optimum(X, y, groups, lam) * (1 + 1e-6)
+
+
+def test_the_kernels_power_is_accurate_enough_for_a_certificate():
+    ours = numba.vectorize(lambda x, exponent: power(x, exponent))
+    rng = np.random.default_rng(0)
+    x, exponent = 10 ** rng.uniform(-14, 14, 10_000), 20 ** rng.uniform(-1, 1, 10_000)
+    exact = x**exponent
+    assert (abs(ours(x, exponent) / exact - 1) <= 5e-16 * (1 + abs(np.log(exact)))).all()
+    with np.errstate(all="ignore"):
+        assert ours(np.array([0, 1e-200, 1, 1e200, INF]), 2.5).tolist() == [0, 0, 1, INF, INF]

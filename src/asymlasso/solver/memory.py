@@ -30,7 +30,7 @@ def _borrowed(_: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def strip(kind: Any, item: Any) -> Any:
-            if isinstance(kind, types.Tuple | types.NamedTuple):
+            if hasattr(kind, "types"):  # a tuple
                 items = map(strip, kind.types, cgutils.unpack_tuple(builder, item))
                 return context.make_tuple(builder, kind, list(items))
             if isinstance(kind, types.Array):

@@ -8,23 +8,10 @@ import math
 
 import numpy as np
 
-from asymlasso.solver.compiled import kernel
+from asymlasso.solver.compiled import inline, kernel
+from asymlasso.solver.power import any_power, power
 
-
-@kernel
-def power(x: float, exponent: float) -> float:
-    """x^exponent, without the cost of pow for the exponents of q = 1, 1.5, 2 and 3."""
-    if exponent == 1:
-        return x
-    if exponent == 2:
-        return x * x
-    if exponent == 0.5:
-        return math.sqrt(x)
-    if exponent == 1.5:
-        return x * math.sqrt(x)
-    if exponent == 3:
-        return x * x * x
-    return x**exponent
+_BATCH = 128  # rows whose roots are sought together
 
 
 @kernel
@@ -40,7 +27,7 @@ def loss(r: np.ndarray, tau: float, q: float) -> float:
     return total
 
 
-@kernel
+@inline
 def _residual_with_slope(u: float, tau: float, q: float) -> float:
     """The inverse of rho', for q > 1."""
     return math.copysign(power(abs(u) / (q * _side(u, tau)), 1 / (q - 1)), u)
@@ -65,18 +52,24 @@ def box_excess(u: np.ndarray, tau: float) -> float:
 
 
 @kernel
-def _envelope_root(z: float, a: float, q: float) -> float:
-    """The w >= 0 with w^(1/(q-1)) + a w = z, for 1 < q < 2."""
-    if q == 1.5:
-        return 2 * z / (a + math.sqrt(a * a + 4 * z))
-    w, exponent = min(z ** (q - 1), z / a), 1 / (q - 1)
-    while w > 0:  # Newton's method descends to the root, since the left side is convex
-        t = w**exponent
-        step = (t + a * w - z) / (exponent * t / w + a)
-        w -= step
-        if not step * exponent > 1e-8 * w:
-            break
-    return w
+def _envelope_slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: float) -> None:
+    """For 1 < q < 2: |u| = q side w, where w^(1/(q-1)) + a w = |z| and a = q side soft."""
+    w, exponent, unsettled = u, 1 / (q - 1), q != 1.5
+    for i in range(len(z)):
+        a, size = q * _side(z[i], tau) * soft, abs(z[i])
+        if q == 1.5:
+            w[i] = 2 * size / (a + math.sqrt(a * a + 4 * size))
+        else:
+            w[i] = min(any_power(size, q - 1), size / a)
+    while unsettled:  # Newton's method descends to the root, since the left side is convex
+        unsettled = False
+        for i in range(len(z)):
+            a, t = q * _side(z[i], tau) * soft, any_power(w[i], exponent)
+            step = w[i] * (t + a * w[i] - abs(z[i])) / (exponent * t + a * w[i] + 1e-300)
+            w[i] -= step
+            unsettled |= step * exponent > 1e-8 * w[i]
+    for i in range(len(z)):
+        u[i] = math.copysign(q * _side(z[i], tau) * w[i], z[i])
 
 
 @kernel
@@ -88,9 +81,8 @@ def slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: float) -> N
         for i in range(len(z)):
             u[i] = math.copysign(q * _side(z[i], tau) * power(abs(z[i]), q - 1), z[i])
     else:
-        for i in range(len(z)):
-            a = q * _side(z[i], tau)
-            u[i] = math.copysign(a * _envelope_root(abs(z[i]), a * soft, q), z[i])
+        for start in range(0, len(z), _BATCH):
+            _envelope_slopes(u[start:], z[start : start + _BATCH], soft, tau, q)
 
 
 @kernel
@@ -122,10 +114,10 @@ def curvatures(
         for i in range(len(z)):
             h[i] = (q - 1) * u[i] / z[i] if z[i] != 0 else 0.0
     else:
+        for i in range(len(z)):  # in a loop of its own, so that both use SIMD
+            h[i] = _residual_with_slope(guess[i], tau, q)
         for i in range(len(z)):
             t, change = z[i] - soft * u[i], u[i] - guess[i]
-            if abs(change) > 1e-4 * abs(u[i]):
-                run = (t - _residual_with_slope(guess[i], tau, q)) / change
-            else:
-                run = t / ((q - 1) * u[i]) if u[i] != 0 else 1.0
+            secant, tangent = (t - h[i]) / change, t / ((q - 1) * u[i]) if u[i] != 0 else 1.0
+            run = secant if abs(change) > 1e-4 * abs(u[i]) else tangent
             h[i] = 1 / (soft + max(run, 1e-12))
