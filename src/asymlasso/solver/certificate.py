@@ -40,7 +40,7 @@ def penalty_value(penalty: Penalty, b: np.ndarray, work: WorkingSet) -> float:
 
 
 @kernel
-def _separable_excess(
+def separable_excess(
     data: Data, penalty: Penalty, lam: float, point: Point, blocks: np.ndarray, rounding: float
 ) -> tuple[float, float]:
     """As `fused_excess`, but the best mu is known: l1 terms take what fits, groups the rest."""
@@ -74,7 +74,7 @@ def bounds(
     """
     rounding = _ROUNDING * math.sqrt(dot(point.u, point.u))
     if penalty.separable:
-        excess, cost = _separable_excess(data, penalty, lam, point, work.blocks, rounding)
+        excess, cost = separable_excess(data, penalty, lam, point, work.blocks, rounding)
     else:
         excess, cost = fused_excess(data, penalty, lam, point, work.place, rounding)
     for k in work.columns[data.free :]:

@@ -20,15 +20,16 @@ _CHUNK = 2304  # rows that are copied at a time, where only their products are k
 
 @entry
 def gather(out: np.ndarray, X: np.ndarray, rows: np.ndarray, target: np.ndarray) -> None:
-    """Add column k of X to out[target[k]], unless that is negative."""
+    """Set out[j] to the sum of the columns k of X whose target[k] is j."""
     tile = 256 if X.strides[0] > X.strides[1] else len(rows)  # so that reading X stays in cache
     for start in range(0, len(rows), tile):
-        some = rows[start : start + tile]
+        some, begun = rows[start : start + tile], np.zeros(len(out), np.bool_)
         for k in range(len(target)):
             if target[k] >= 0:
-                column = out[target[k]][start:]
+                column, more = out[target[k]][start:], begun[target[k]]
                 for i in range(len(some)):
-                    column[i] += X[np.uint64(some[i]), k]
+                    column[i] = X[np.uint64(some[i]), k] + (column[i] if more else 0.0)
+                begun[target[k]] = True
 
 
 @entry
@@ -70,7 +71,7 @@ class Source:
 
     def copied(self, part: slice = slice(None)) -> Columns:
         rows, factor, reduction = self.rows[part], self.factor[part], self.reduction
-        matrix = np.zeros((self.intercept + reduction.shifts + reduction.penalised + 1, len(rows)))
+        matrix = np.empty((self.intercept + reduction.shifts + reduction.penalised + 1, len(rows)))
         columns = matrix[self.intercept :]
         if reduction.shifts:
             gather(columns, self.X, rows, reduction.shift)

@@ -11,20 +11,21 @@ from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.descent import descend
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.lagrangian import augment
-from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
-from asymlasso.solver.memory import aligned, borrowed
+from asymlasso.solver.linalg import assign, dot, subtract_fit
+from asymlasso.solver.memory import borrowed
 from asymlasso.solver.near import solve_near
 from asymlasso.solver.rows import loss
-from asymlasso.solver.types import SKETCH_NORM, Accuracy, Data, Penalty, Point, WorkingSet
+from asymlasso.solver.screen import correlate_all
+from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
 
 _DESCENT_FROM_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
-_SINGLE = 2.0**-24  # the relative error of single precision
 
 
 class History(NamedTuple):
     lambdas: np.ndarray  # the last three that were solved, the latest first
     b: np.ndarray  # the prediction for the latest, and the solutions at the earlier two
     r: np.ndarray  # their residuals
+    u: np.ndarray  # the dual point at which all columns were last checked
     working: np.ndarray  # per block
     miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
     margin: np.ndarray  # one number: how far below 1 a block's score may be, for it to be tried
@@ -35,7 +36,7 @@ def empty_history(blocks: np.ndarray, rows: int) -> History:
     working = np.zeros(len(blocks) - 1, bool)
     lambdas, miss, margin = np.full(3, np.inf), np.full(1, 0.5), np.full(1, 0.05)
     b, r = np.zeros((3, blocks[-1] + 1)), np.zeros((3, rows))
-    return History(lambdas, b, r, working, miss, margin, np.zeros(1, bool))
+    return History(lambdas, b, r, np.zeros(rows), working, miss, margin, np.zeros(1, bool))
 
 
 @routine
@@ -146,25 +147,6 @@ def _spread(r: np.ndarray, q: float) -> float:
         spread, cap = total / len(r), 4 * total / len(r)
 
 
-@routine
-def _correlate_all(
-    data: Data, point: Point, work: WorkingSet, every: WorkingSet, rough: bool
-) -> None:
-    """Set g = X'u. If `rough`, an upper bound on its size will do outside the working set."""
-    if rough:
-        size = max(math.sqrt(dot(point.u, point.u)), 1e-150)
-        unit = aligned(data.sketch.shape[1], np.float32)
-        for i in range(len(point.u)):
-            unit[i] = point.u[i] / size
-        correlate(point.g, data.sketch, len(unit), every.columns, unit)
-        # The most that rounding to 16 bits, and summing in single precision, can change it.
-        error = math.sqrt(len(unit)) / 2 / SKETCH_NORM + 2 * _SINGLE * (len(unit) + 2)
-        for k in range(len(data.norms)):
-            cosine = point.g[k] / SKETCH_NORM
-            point.g[k] = (cosine + math.copysign(error, cosine)) * size * data.norms[k]
-    correlate(point.g, data.X, data.depth, work.columns if rough else every.columns, point.u)
-
-
 @entry
 def follow(
     data: Data,
@@ -186,7 +168,8 @@ def follow(
     wide = penalty.separable and len(data.shadow) > 0
     smooth = penalty.separable and data.q >= _DESCENT_FROM_Q
     for i, lam in enumerate(lambdas):
-        rough = wide and history.lambdas[0] < np.inf  # lambda_max needs the null model's exactly
+        # lambda_max needs the null model's g exactly.
+        rough = penalty.separable and history.lambdas[0] < np.inf
         if history.lambdas[0] == np.inf:
             ratio, stride = 1.0, 1.0
         elif dot(point.b[data.free :], point.b[data.free :]) == 0:
@@ -224,7 +207,8 @@ def follow(
                 steps[i] += augment(
                     data, penalty, lam, point, work, gram, accuracy, spread, distance
                 )
-            _correlate_all(data, point, work, every, rough)
+            cutoff = min(ratio, 0.9) * (1 - history.margin[0])  # about the next lambda's, as above
+            correlate_all(data, penalty, lam, point, work, every, history.u, cutoff * rough)
             upper, lower = bounds(data, penalty, lam, point, every)
             gaps[i] = relative_gap(upper, lower, data.floor)
             if gaps[i] <= accuracy.aim:
