@@ -84,9 +84,11 @@ class Design:
         self.scale = _median(size) or float(size.mean()) or 1.0
         self.ordinary = float(np.minimum(size, 100 * self.scale).sum() / (size.sum() or 1.0)) or 1.0
 
-        source = Source(X, rows, y / self.scale, factor, reduction, self.intercept)
+        self._origin = origin = X[rows[factor.argmax()]] * self.intercept
+        y /= self.scale
+        source = Source(X, origin, rows, y, factor, self._norm, reduction, self.intercept)
         columns = (source.compressed() if compress else None) or source.copied()
-        matrix, self._centres, squares, self.products = columns
+        matrix, self._means, squares, self.products = columns
         shifts = reduction.shifts
         self._basis, self._along = np.empty((0, shifts)), np.empty((len(squares) - shifts, 0))
         if shifts:
@@ -137,16 +139,16 @@ class Design:
         own = b[:, free:-1]
         shift = b[:, self.intercept : free] + self.scale * self._along[-1] - own @ self._along[:-1]
         shift = shift @ self._basis
-        coef = b.take(np.where(reduction.own < 0, -1, free + reduction.own), axis=1)  # or the ground
+        coef = b.take(
+            np.where(reduction.own < 0, -1, free + reduction.own), axis=1
+        )  # or the ground
         if reduction.shifts:
             coef += np.hstack([shift, b[:, -1:]]).take(reduction.shift, axis=1)
         if not self.intercept:
             return coef, np.zeros(len(b))
-        centres = self._centres
-        fitted_centre = shift @ centres[: reduction.shifts] + own @ centres[reduction.shifts : -1]
-        return coef, self._middle + (
-            b[:, 0] / self._norm + self.scale * centres[-1] - fitted_centre
-        )
+        means, shifts = self._means, reduction.shifts
+        fitted = coef @ self._origin + shift @ means[:shifts] + own @ means[shifts:-1]
+        return coef, self._middle + (b[:, 0] / self._norm + self.scale * means[-1] - fitted)
 
     def reduce(self, coef: np.ndarray) -> np.ndarray:
         """The kernels' coefficients of the penalised columns, from the user's."""

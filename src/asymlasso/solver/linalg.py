@@ -135,9 +135,9 @@ def cross_product(C: np.ndarray, A: np.ndarray) -> None:
 
 
 @entry
-def add_outer(C: np.ndarray, A: np.ndarray) -> None:
-    """The lower triangle of C += AA'."""
-    _dsyrk((_U, _T, len(A), A.shape[1], 1.0, A, A.shape[1], 1.0, C, C.shape[1]))
+def add_outer(C: np.ndarray, factor: float, A: np.ndarray) -> None:
+    """The lower triangle of C += factor * AA'."""
+    _dsyrk((_U, _T, len(A), A.shape[1], factor, A, A.shape[1], 1.0, C, C.shape[1]))
 
 
 @routine

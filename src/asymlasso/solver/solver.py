@@ -32,7 +32,8 @@ def _prepare() -> None:
         print(
             "asymlasso: compiling the solver; this happens once, in under a minute", file=sys.stderr
         )
-    gather.compile((types.float64[:, ::1], ANY_MATRIX, types.int64[::1], types.int64[::1]))
+    reals, whole = types.float64[::1], types.int64[::1]
+    gather.compile((types.float64[:, ::1], ANY_MATRIX, reals, whole, reals, whole))
     gather.disable_compile()  # one version serves every layout of X
 
 
