@@ -109,6 +109,13 @@ def test_l1_and_ridge_terms(terms, q):
     check(X, y, groups, **options)
 
 
+@pytest.mark.parametrize("seed", [13, 138, 175])
+def test_fused_paths_stay_certified_while_single_coefficients_leave_zero(seed):
+    X, y, groups = random_problem(8, [5] * 6, seed)
+    path = solve_path(X, y, groups, fusion_weights=[1] * 5, l1_weights=np.arange(30) % 2)
+    assert path.converged.all()
+
+
 @pytest.mark.parametrize("q", QS)
 @pytest.mark.parametrize("fusion", [None, [1] * 7])
 def test_an_unfinished_fit_says_so_and_its_gap_still_bounds_the_excess(fusion, q):

@@ -1,11 +1,12 @@
 """For each block, orthonormal vectors in which its Hessian is nearly diagonal."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from asymlasso.solver.compiled import kernel, routine
-from asymlasso.solver.linalg import assign, clear, diagonalise, dot
+from asymlasso.solver.compiled import routine
+from asymlasso.solver.linalg import add_product, assign, clear, diagonalise, dot
 from asymlasso.solver.model import Model, hessian
 from asymlasso.solver.types import Penalty, WorkingSet
 
@@ -23,17 +24,23 @@ def empty_bases(blocks: np.ndarray) -> Bases:
     return Bases(start, np.empty(start[-1]), np.empty(blocks[-1]), np.full(len(blocks), -1))
 
 
-@kernel
-def _still_diagonal(H: np.ndarray, Q: np.ndarray, values: np.ndarray, work: np.ndarray) -> bool:
-    """Set `values` to the diagonal of Q'HQ, and tell whether the rest of it is small."""
-    d, off = len(values), 0.0
+@routine
+def _still_diagonal(H: np.ndarray, Q: np.ndarray, values: np.ndarray) -> bool:
+    """Set `values` to the diagonal of Q H Q', and tell whether the rest of it is small."""
+    d, products = len(values), np.zeros((3, len(values), len(values)))
+    QH, rest, square = products[0], products[1], products[2]
+    add_product(QH, Q, H, d)
+    add_product(rest, QH, Q, d)
     for a in range(d):
-        for k in range(d):
-            work[k] = dot(H[k * d : k * d + d], Q[a * d :])
-        values[a] = max(dot(work[:d], Q[a * d :]), 1e-7 * values[-1])
+        values[a] = max(rest[a, a], 1e-7 * values[-1])
         for c in range(a):
-            off += dot(work[:d], Q[c * d :]) ** 2 / (values[a] * values[c])
-    return off < 0.2
+            rest[a, c] = rest[c, a] = rest[a, c] / math.sqrt(values[a] * values[c])
+        rest[a, a] = 0.0
+    add_product(square, rest, rest, d)
+    total = 0.0  # of the fourth powers of its eigenvalues
+    for a in range(d):
+        total += dot(square[a], square[a])
+    return total < 0.08
 
 
 @routine
@@ -44,8 +51,8 @@ def refresh_bases(bases: Bases, penalty: Penalty, model: Model, work: WorkingSet
         if version == bases.version[j]:
             continue
         k, d = penalty.blocks[j], penalty.blocks[j + 1] - penalty.blocks[j]
-        if len(scratch) < d * d + d:
-            scratch = np.empty(d * d + d)
+        if len(scratch) < d * d:
+            scratch = np.empty(d * d)
         Q, values = bases.vectors[bases.start[j] : bases.start[j + 1]], bases.values[k : k + d]
         H, l1 = scratch[: d * d], 0.0
         for a in range(d):
@@ -58,7 +65,7 @@ def refresh_bases(bases: Bases, penalty: Penalty, model: Model, work: WorkingSet
                 Q[a * d + a], values[a] = 1.0, 0.0
                 for c in range(d):
                     values[a] += abs(H[a * d + c])
-        elif version < 0 or not _still_diagonal(H, Q, values, scratch[d * d :]):
+        elif version < 0 or not _still_diagonal(H.reshape(d, d), Q.reshape(d, d), values):
             assign(Q, H)
             diagonalise(Q, values)
         for a in range(d):

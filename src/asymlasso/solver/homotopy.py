@@ -213,14 +213,15 @@ def follow(
             gaps[i] = relative_gap(upper, lower, data.floor)
             if gaps[i] <= accuracy.aim:
                 break
+            unproven = gaps[i] > accuracy.tol
             if _admit(history.working, penalty.blocks, point.score, 1.0):
                 if not fast:  # solving again is dear, so be more generous from here on
                     history.margin[0] = min(2 * history.margin[0], 0.05 if wide else 0.5)
                     _admit(history.working, penalty.blocks, point.score, 1 - history.margin[0])
                 work = _working_set(history.working, penalty.blocks)
-            elif (fast or near) and tries < 2:  # single precision, or too few rows, have misled
-                tries += 1
-            elif fast and gaps[i] > accuracy.tol:
+            elif tries < 2 and (fast or near or unproven) and steps[i] < accuracy.max_iter:
+                tries += 1  # single precision, too few rows or a narrow margin have misled
+            elif fast and unproven:
                 history.hard[0] = True
             else:
                 break

@@ -291,7 +291,7 @@ def augment(
         if new_lower >= lower:
             lower = new_lower
             assign(point.u, at.u)
-            assign(point.mu, at.mu)
+            assign(point.mu, trial.mu)  # as balanced, so that it proves the same beside another b
         last_gap, gap = gap, relative_gap(upper, lower, data.floor)
         stalls = stalls + 1 if gap >= 0.7 * last_gap else 0
         good_sharpness = good_sharpness if stalls else sharpness

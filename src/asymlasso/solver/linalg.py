@@ -42,7 +42,7 @@ def _fortran(library: str, name: str) -> Any:
 
 _dgemm, _dsyrk = _fortran("blas", "dgemm"), _fortran("blas", "dsyrk")
 _ssyrk, _spotrf = _fortran("blas", "ssyrk"), _fortran("lapack", "spotrf")
-_dpotrf, _dsyev = _fortran("lapack", "dpotrf"), _fortran("lapack", "dsyev")
+_dpotrf, _dsyevd = _fortran("lapack", "dpotrf"), _fortran("lapack", "dsyevd")
 
 
 @kernel
@@ -199,5 +199,5 @@ def solve_in_place(A: np.ndarray, x: np.ndarray) -> bool:
 def diagonalise(A: np.ndarray, values: np.ndarray) -> None:
     """Replace the flat symmetric matrix A by its eigenvectors, one after the other."""
     d = len(values)
-    work = np.empty(34 * d)
-    _dsyev((_V, _U, d, A, d, values, work, len(work), np.empty(1, np.int32)))
+    work, whole = np.empty(2 * d * d + 34 * d), np.empty(5 * d + 4, np.int32)
+    _dsyevd((_V, _U, d, A, d, values, work, len(work), whole[1:], len(whole) - 1, whole))
