@@ -109,6 +109,14 @@ def test_l1_and_ridge_terms(terms, q):
     check(X, y, groups, **options)
 
 
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+def test_fusion_of_groups_in_very_different_units(q):
+    X, y, groups = random_problem(40, [3] * 8)
+    X *= 10.0 ** np.array([3, -3, -2, 2, -3, 0, -3, 3])[groups]
+    assert solve_path(X, y, groups, q=q, fusion_weights=[1] * 7).converged.all()
+    check(X, y, groups, q=q, fusion_weights=[1] * 7)
+
+
 @pytest.mark.parametrize("seed", [13, 138, 175])
 def test_fused_paths_stay_certified_while_single_coefficients_leave_zero(seed):
     X, y, groups = random_problem(8, [5] * 6, seed)

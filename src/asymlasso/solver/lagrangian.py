@@ -252,7 +252,8 @@ def augment(
 ) -> int:
     """Improve the point on the working set. Its residuals are of size `spread`, and expected to
     change by the share `distance` of that. Returns the number of Newton steps."""
-    live, q = live_terms(data, penalty, work), data.q
+    reach = 0.0 if penalty.separable else lam / max(dot(point.u, point.u), 1e-300) ** 0.5
+    live, q = live_terms(data, penalty, work, reach), data.q
     u, mu = point.u.copy(), np.zeros(len(point.mu))
     if penalty.separable:  # its certificate needs no mu, so there is none yet
         clear(point.mu)

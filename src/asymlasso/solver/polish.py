@@ -1,8 +1,8 @@
-"""A better dual point for wide data, which saves most of block descent's sweeps.
+"""A better dual point, which saves most of block descent's sweeps.
 
 The gap of the model's slopes u is linear in how far each ||X_j'u|| is from lam w_j, while the fit's
 true excess is quadratic in it. Moving u the least that puts all of them on target makes the gap
-quadratic too. That takes one equation for each group, not for each column.
+quadratic too. For wide data that takes one equation for each group, not for each column.
 """
 
 import math

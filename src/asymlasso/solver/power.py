@@ -44,7 +44,7 @@ def _exp2(x: float) -> float:
 
 @inline
 def any_power(x: float, exponent: float) -> float:
-    """For x >= 0 and exponent > 0."""
+    """For x >= 0 and exponent > 0. An x below 2e-308 counts as about that."""
     return _exp2(exponent * _log2(x)) if 0 < x < np.inf else x
 
 

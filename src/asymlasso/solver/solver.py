@@ -40,8 +40,9 @@ def _prepare() -> None:
 def compile_kernels() -> None:
     """Fill the disk cache, which the first fit would otherwise do."""
     weights = Weights(np.arange(2), np.ones(2))
-    problem = Problem(np.eye(6, 2), np.arange(6.0), np.ones(6), weights, 0.5, 2.0, True)
-    Solver(problem, 1e-6, 100).solve(np.ones(1))
+    for q in (1.0, 2.0):  # least squares prepares its data in another way
+        problem = Problem(np.eye(6, 2), np.arange(6.0), np.ones(6), weights, 0.5, q, True)
+        Solver(problem, 1e-6, 100).solve(np.ones(1))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,12 @@ class Live(NamedTuple):
 
 
 @routine
-def live_terms(data: Data, penalty: Penalty, work: WorkingSet) -> Live:
+def live_terms(data: Data, penalty: Penalty, work: WorkingSet, reach: float) -> Live:
+    """A column whose norm is below `reach` times a term's weight is too weak to move that term.
+    Its fused neighbours do, so the term takes their scale."""
+    longest = 0.0
+    for k in work.columns[data.free :]:
+        longest = max(longest, data.norms[k])
     terms, edges = np.empty(len(penalty.weight), np.int64), np.empty(len(penalty.plus), np.int64)
     squares = np.empty(len(penalty.plus))
     n_terms = n_edges = span = 0
@@ -40,8 +45,9 @@ def live_terms(data: Data, penalty: Penalty, work: WorkingSet) -> Live:
             terms[n_terms], span = t, max(span, last - first)
             lightest = min(lightest, penalty.weight[t] / most)
             n_terms += 1
+            square = max(least * most, min(reach * penalty.weight[t], longest) ** 2)
             for e in range(penalty.terms[t], penalty.terms[t + 1]):
-                edges[n_edges], squares[e] = e, least * most
+                edges[n_edges], squares[e] = e, square
                 n_edges += 1
     return Live(terms[:n_terms], edges[:n_edges], squares, span, lightest)
 

@@ -18,7 +18,7 @@ class Data(NamedTuple):
     X: np.ndarray  # one column of the design in each row
     shadow: np.ndarray  # X in single precision if it is wide, to halve memory traffic; else empty
     sketch: np.ndarray  # the same in 16 bits, with each column's norm as SKETCH_NORM
-    depth: int  # column k is 0 from row k + depth on: 1 for a Cholesky factor
+    depth: int  # column k is 0 from row k + depth on, which halves the work on a Cholesky factor
     y: np.ndarray  # scaled so that a typical entry is about 1
     tau: float
     q: float
