@@ -24,6 +24,9 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 routine: Decorator = _inner()  # called from compiled code only
 kernel: Decorator = _inner(_nrt=False)  # the same, and allocates nothing
 inline: Decorator = _inner(_nrt=False, forceinline=True)  # the same, and is never a call
+# A routine that is pasted into its one caller. numba compiles all callees again at every level of
+# calls, so one level less above much code saves seconds.
+pasted: Decorator = _inner(inline="always")
 
 
 class Locator(UserProvidedCacheLocator):

@@ -5,7 +5,7 @@ import numpy as np
 from asymlasso.solver.bases import Bases, refresh_bases
 from asymlasso.solver.blocks import minimise_model
 from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
-from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.compiled import kernel, pasted
 from asymlasso.solver.gram import Gram
 from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
 from asymlasso.solver.model import build_model, downhill
@@ -33,7 +33,7 @@ def _halve(point: Point, b: np.ndarray, r: np.ndarray, work: WorkingSet) -> None
         point.r[i] = (point.r[i] + r[i]) / 2
 
 
-@routine
+@pasted
 def descend(
     data: Data,
     penalty: Penalty,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.certificate import bounds, relative_gap
-from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.compiled import kernel, pasted, routine
 from asymlasso.solver.flow import balance
 from asymlasso.solver.gram import Gram, forget
 from asymlasso.solver.graph import components, tie
@@ -154,7 +154,7 @@ def _close_enough(live: Live, now: Round, at: Iterate, share: float, aim: float)
     return max(now.slack * change, max((aim / 10) ** 2 * scale, 1e-28 * square))
 
 
-@routine
+@pasted
 def _minimise(
     data: Data,
     penalty: Penalty,

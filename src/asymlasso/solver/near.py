@@ -7,7 +7,7 @@ Portnoy and Koenker (1997) did the same for unpenalised fits.
 import numpy as np
 
 from asymlasso.solver.certificate import penalty_value
-from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.compiled import kernel, pasted, routine
 from asymlasso.solver.gram import Gram, forget
 from asymlasso.solver.lagrangian import augment
 from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
@@ -65,7 +65,7 @@ def _shrink(
     return few, Point(point.b.copy(), r, u, point.g, point.mu, point.score)
 
 
-@routine
+@pasted
 def solve_near(
     data: Data,
     penalty: Penalty,
