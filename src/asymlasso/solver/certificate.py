@@ -83,11 +83,13 @@ def bounds(
     assign(u, point.u)
     for k in range(data.free):  # leaves X'u as it is on the penalised columns
         add(u, -point.g[k], data.X[k])
+    value = dot(u, data.y)
     if data.q == 1:
         excess = max(excess, box_excess(u, data.tau))
+        value = min(value, dot(point.u, data.y))  # they differ only on the few rows of near.py
     else:
         cost += conjugate(u, 1 / excess, data.tau, data.q)
-    lower = dot(u, data.y) / excess - cost
+    lower = value / excess - cost
     upper = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
     return upper, lower if lower > 0 else 0.0
 

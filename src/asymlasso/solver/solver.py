@@ -123,6 +123,8 @@ class Solver:
         if self.problem.fit_intercept and data.q < 2:  # start at the quantile, not at the mean
             ones, k = data.X[0], int(data.tau * len(data.y))
             point.b[0] = np.partition(data.y / ones, k)[k]
+            if data.q == 1 and data.free == 1:  # which is the fit already, or close to it
+                self._history.miss[0] = 0.0
         point.r[:] = data.y - point.b[0] * data.X[0] if data.free else data.y
         self._follow(np.array([_HUGE]), _EXACT)
         probe = point._replace(mu=np.zeros_like(point.mu), score=np.zeros_like(point.score))
