@@ -63,9 +63,12 @@ def _minimise_block(
     else:
         stiffness = ridge + (t / _size(z, values, ridge, t, math.sqrt(size)) if t else 0.0)
         for a in range(d):
-            along = z[a] / (values[a] + stiffness)
-            for k in range(d):
-                x[k] = along * Q[a * d + k] + (x[k] if a else 0.0)
+            z[a] /= values[a] + stiffness
+        for k in range(d):
+            total = 0.0
+            for a in range(d):
+                total += Q[a * d + k] * z[a]
+            x[k] = total
     return trace / d
 
 

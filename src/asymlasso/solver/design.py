@@ -139,9 +139,8 @@ class Design:
         own = b[:, free:-1]
         shift = b[:, self.intercept : free] + self.scale * self._along[-1] - own @ self._along[:-1]
         shift = shift @ self._basis
-        coef = b.take(
-            np.where(reduction.own < 0, -1, free + reduction.own), axis=1
-        )  # or the ground
+        columns = np.where(reduction.own < 0, -1, free + reduction.own)  # -1 takes the ground
+        coef = b.take(columns, axis=1)
         if reduction.shifts:
             coef += np.hstack([shift, b[:, -1:]]).take(reduction.shift, axis=1)
         if not self.intercept:

@@ -207,7 +207,7 @@ def follow(
                 steps[i] += augment(
                     data, penalty, lam, point, work, gram, accuracy, spread, distance
                 )
-            cutoff = min(ratio, 0.9) * (1 - history.margin[0])  # about the next lambda's, as above
+            cutoff = min(ratio, 0.9) * (1 - history.margin[0])  # about what the next lambda admits
             correlate_all(data, penalty, lam, point, work, every, history.u, cutoff * rough)
             upper, lower = bounds(data, penalty, lam, point, every)
             gaps[i] = relative_gap(upper, lower, data.floor)
