@@ -48,7 +48,7 @@ def descend(
     problem is ill-conditioned, and the number of steps."""
     tau, q, b, r, u = data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = data.spare[1], data.spare[2], data.spare[3], b.copy()
-    budget = 200 + 2 * min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
+    budget = 20 + min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
     shrinkage = lam * penalty_value(penalty, b, work)
     upper, gained, gap, care = loss(r, tau, q) + shrinkage, np.inf, 1.0, 1.0
     groups_alone = penalty.first_l1 == len(penalty.weight) and penalty.ridge[-1] == 0
