@@ -10,7 +10,7 @@ from asymlasso import solve_path
 from asymlasso.errors import ConvergenceError, InputError
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
-from asymlasso.selection import certify, fit_blocks, fit_pilots, make_folds, select
+from asymlasso.selection import certify, fit_blocks, fit_final, fit_pilots, make_folds, select
 from asymlasso.settings import Settings
 
 X, y, GROUPS = random_problem(120, [3, 3, 2, 3, 1, 3])
@@ -206,3 +206,19 @@ def test_fold_schemes():
     assert np.bincount(grouped[0]).tolist() == [2, 2, 2]
     with pytest.raises(InputError, match="5 folds need at least 5 rows, but there are 4"):
         make_folds(4)
+
+
+def test_the_refit_is_of_the_model_that_tuning_scored():
+    """Within tol, the path can hold a tiny group that the precise final fit drops."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 6))
+    sample = Sample.create(X, X @ [3, 3, 1, 1, 0, 0] + rng.normal(size=200), np.arange(6) // 2)
+    settings = Settings.create(refit=True)
+    found = select(sample, make_folds(200), settings)
+    i = np.flatnonzero(found.tuning.size == 2)[-1]
+    coef = found.tuning.coef.copy()
+    coef[i, 2:4] = 1e-8
+    tuning = replace(found.tuning, coef=coef, lam=found.tuning.lambdas[i])
+    fit = fit_final(sample, found.weights, tuning, settings)
+    assert fit.blocks.tolist() == [0, 1, -1]
+    assert certify(sample, fit, settings) <= 1e-6

@@ -72,12 +72,11 @@ class Candidates:
     def _refit_residuals(self, trail: Trail, beta: np.ndarray) -> np.ndarray:
         """On the rows that score the trail."""
         fitter, rows = self.fitter, self.fitter.counted(trail.out)
-        blocks = fitter.blocks(beta)
-        key = trail.name, blocks.tobytes() + (beta == 0).tobytes()
+        key = trail.name, fitter.pattern(beta)
         if key not in self._refits:
             self._refits[key] = np.full(rows.sum(), np.inf)
             if fitter.can_refit(beta, trail.out):
-                constraints = fitter.constraints(blocks, beta)
+                constraints = fitter.constraints(fitter.blocks(beta), beta)
                 path, _ = fitter.fit(constraints, 0.0, trail.out, f"refit, {trail.name}")
                 self._refits[key] = fitter.residuals(path.coef, path.intercept, rows)[0]
         return self._refits[key]

@@ -1,6 +1,8 @@
 """The final fit, with all that is needed to check its optimality without solving again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -58,13 +60,33 @@ def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, nam
     )
 
 
+def _as_scored(fitter: Fitter, tuning: Tuning, fit: Fit, penalised: Callable[[float], Fit]) -> Fit:
+    """The fit with the zeros and ties whose refit was chosen. A block that is tiny within `tol` on
+    the path can be 0 in the more precise `fit`; later lambdas with the same model then serve."""
+
+    def pattern(coef: np.ndarray) -> bytes:
+        return fitter.pattern(fitter.scaling.from_user(coef))
+
+    onward = np.flatnonzero((tuning.fusions == fit.fusion) & (tuning.lambdas <= fit.lam))
+    scored = pattern(tuning.coef[onward[0]])
+    later = (float(tuning.lambdas[i]) for i in onward[1:] if pattern(tuning.coef[i]) == scored)
+    fits = chain([fit], map(penalised, later))
+    return next((found for found in fits if pattern(found.coef) == scored), fit)
+
+
 @one_blas_thread
 def fit_final(sample: Sample, weights: Weights, tuning: Tuning, settings: Settings) -> Fit:
-    fitter, lam, fusion = Fitter(sample, settings), float(tuning.lam), float(tuning.fusion)
-    used = weights_at(fitter, weights, 0, fusion, lam) if tuning.adaptive else plain_weights(fitter)
-    fit = _fit(fitter, used, lam, fusion, "final fit")
+    fitter, fusion = Fitter(sample, settings), float(tuning.fusion)
+
+    def penalised(lam: float) -> Fit:
+        adaptive = tuning.adaptive
+        used = weights_at(fitter, weights, 0, fusion, lam) if adaptive else plain_weights(fitter)
+        return _fit(fitter, used, lam, fusion, "final fit")
+
+    fit = penalised(float(tuning.lam))
     if not tuning.refit:
         return fit
+    fit = _as_scored(fitter, tuning, fit, penalised)
     beta = fitter.scaling.from_user(fit.coef)
     if not fitter.can_refit(beta):
         raise InputError(

@@ -112,6 +112,10 @@ class Fitter:
         table[self.sample.groups, self._position] = beta
         return table
 
+    def pattern(self, beta: np.ndarray) -> bytes:
+        """The zeros and ties, which decide the refit."""
+        return self.blocks(beta).tobytes() + (beta == 0).tobytes()
+
     def blocks(self, beta: np.ndarray) -> np.ndarray:
         """Each group's block: -1 if it is dropped, and one number for groups that are tied."""
         table = self.padded(beta)
