@@ -13,9 +13,10 @@ from publish import DOCS, markdown, replace_section
 from scipy.optimize import brentq
 
 from asymlasso.data.simulate import columns, generator
+from asymlasso.inference import split_p_values, standard_errors
 from asymlasso.loss import mean_loss, psi
 from asymlasso.sample import Sample
-from asymlasso.selection import fit_blocks, make_folds, select, split_p_values, standard_errors
+from asymlasso.selection import fit_blocks, make_folds, select
 from asymlasso.settings import Settings
 
 ANCHOR = np.ravel([[0.5, 1, 1.5, 1, 0.5], [1] * 5, [-1, 0, 1, 2, 1.5], [-1.5, 1, 0.5, 0.5, 0.5]])

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from asymlasso import inputs
 from asymlasso.checks import check_data
+from asymlasso.data import inputs
 from asymlasso.errors import InputError
 from asymlasso.loss import mean_loss
-from asymlasso.results import (
+from asymlasso.results.result import (
     Progress,
     Result,
     check_independence,
@@ -87,6 +87,8 @@ standardize, tol, max_iter
         formula: str | None = None,
         unpenalised: Sequence[Any] | None = None,
         preset: str = "default",
+        rate_constant: float | None = None,
+        rate_exponent: float | None = None,
         fusion: float | str | None = None,
         penalty: str | None = None,
         concavity: float | None = None,
@@ -113,6 +115,8 @@ standardize, tol, max_iter
         self.formula = formula
         self.unpenalised = unpenalised
         self.preset = preset
+        self.rate_constant = rate_constant
+        self.rate_exponent = rate_exponent
         self.fusion = fusion
         self.penalty = penalty
         self.concavity = concavity
@@ -229,7 +233,7 @@ standardize, tol, max_iter
 
     def plot_path(self, ax: "Axes | None" = None, tau: float | None = None) -> "Axes":
         """Each group's contribution against lambda."""
-        from asymlasso.plots import plot_path
+        from asymlasso.results.plots import plot_path
 
         result = self._searched(tau)
         plot_path(result.sample, result.selection.tuning, ax := ax or _figure().subplots())
@@ -237,7 +241,7 @@ standardize, tol, max_iter
 
     def plot_cv(self, ax: "Axes | None" = None, tau: float | None = None) -> "Axes":
         """The cross-validated loss, or the BIC, against lambda."""
-        from asymlasso.plots import plot_tuning
+        from asymlasso.results.plots import plot_tuning
 
         result = self._searched(tau)
         plot_tuning(result.selection.tuning, ax := ax or _figure().subplots(), result.settings.lam)
@@ -247,7 +251,7 @@ standardize, tol, max_iter
         self, ax: "Axes | None" = None, tau: float | None = None, level: float = 0.95
     ) -> "Axes":
         """The selected coefficients with their intervals."""
-        from asymlasso.plots import coefficients_height, plot_coefficients
+        from asymlasso.results.plots import coefficients_height, plot_coefficients
 
         result = self._at(tau)
         table = result.table(level)
@@ -257,7 +261,7 @@ standardize, tol, max_iter
 
     def plot_taus(self, level: float = 0.95) -> "Figure":
         """Each selected coefficient against tau."""
-        from asymlasso.plots import plot_taus
+        from asymlasso.results.plots import plot_taus
 
         plot_taus(self.summary(level), figure := _figure(), level)
         return figure

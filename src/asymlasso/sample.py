@@ -21,6 +21,8 @@ class Sample:
     unpenalised: np.ndarray  # for each group, whether it is a control that always stays
     basis: np.ndarray  # for each group, whether its columns are an arbitrary basis of one term
     linked: np.ndarray  # for each neighbouring pair of groups, whether a fused fit may tie them
+    cluster: np.ndarray | None = None  # for each row, a number that it shares with dependent rows
+    serial: bool = False  # whether neighbouring rows are dependent, as in a time series
 
     @classmethod
     def create(
@@ -64,7 +66,11 @@ class Sample:
 
     def rows(self, index: np.ndarray) -> "Sample":
         return replace(
-            self, X=self.X[index], y=self.y[index], sample_weight=self.sample_weight[index]
+            self,
+            X=self.X[index],
+            y=self.y[index],
+            sample_weight=self.sample_weight[index],
+            cluster=None if self.cluster is None else self.cluster[index],
         )
 
 

@@ -14,7 +14,7 @@ from asymlasso.data.reshape import widen
 from asymlasso.data.spec import Reshape
 from asymlasso.data.terms import columns_of, pick_columns
 from asymlasso.errors import InputError
-from asymlasso.results import Result, predictions
+from asymlasso.results.result import Result, predictions
 
 VERSION = 1
 

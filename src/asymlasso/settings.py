@@ -32,7 +32,16 @@ _FIRST_READ: dict[Stage, tuple[str, ...]] = {
         *("pilot", "penalty", "fused", "l1_ratio"),
     ),
     "weights": ("gamma",),
-    "tuning": ("lam", "fusion", "concavity", "ridge", "cv_rule", "refit"),
+    "tuning": (
+        "lam",
+        "rate_constant",
+        "rate_exponent",
+        "fusion",
+        "concavity",
+        "ridge",
+        "cv_rule",
+        "refit",
+    ),
     "final": (),
 }
 
@@ -46,6 +55,8 @@ class Settings(BaseModel):
     q: Power = 2.0
     gamma: NonNegative = 1.0
     lam: Literal["cv", "bic", "ebic", "rate"] | NonNegative = "cv"
+    rate_constant: Annotated[float, Field(gt=0)] = 1.0
+    rate_exponent: Annotated[float, Field(gt=0)] | None = None
     fused: bool = False
     fusion: Literal["auto"] | NonNegative = "auto"
     penalty: Literal["adaptive", "lasso", "scad", "mcp"] = "adaptive"

@@ -22,10 +22,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from asymlasso.plots import COLOURS
 from asymlasso.report.estimates import minus
 from asymlasso.report.words import label, phrase, show, throughout, varying, where
-from asymlasso.text import figure_text
+from asymlasso.results.plots import COLOURS
+from asymlasso.results.text import figure_text
 
 WIDTH = 6.7  # inches: a full line of a printed page
 MOST_PANELS = 24

@@ -7,13 +7,13 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from asymlasso.plots import COLOURS, strongest
 from asymlasso.report.charts import GUIDE, Chart, Grid, curves, dots
 from asymlasso.report.estimates import Estimate, Z
 from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.words import label, show
+from asymlasso.results.plots import COLOURS, strongest
+from asymlasso.results.text import figure_text
 from asymlasso.sample import chained
-from asymlasso.text import figure_text
 
 MOST_GROUPS, MOST_TERMS, MOST_PANELS, MOST_VARIABLES = 48, 16, 12, 4
 _BLUE, _ORANGE = COLOURS[0], COLOURS[4]

@@ -17,7 +17,7 @@ from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.section import Exhibit, certificate, write_section
 from asymlasso.report.tables import Table
 from asymlasso.report.words import counted, describe_methods, show, span
-from asymlasso.text import plain_text
+from asymlasso.results.text import plain_text
 
 _BATCHES = "from batches of consecutive rows, which allows for serial dependence"
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from asymlasso.report.estimates import Estimate
 from asymlasso.report.words import label, show, throughout, varying
-from asymlasso.text import write_csv
+from asymlasso.results.text import write_csv
 
 MOST_ROWS = 1000  # in print; the CSV file has them all
 _PAGE = 40  # rows that are seen at once

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.report.estimates import Estimate, minus
+from asymlasso.results.text import plain_text
 from asymlasso.settings import PRESETS, Settings
-from asymlasso.text import plain_text
 
 FROM_LAW = "eq. (15)"
 

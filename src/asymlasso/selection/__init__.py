@@ -1,11 +1,9 @@
-"""Pilot, weights, tuning, refit and inference: plain functions over the solver."""
+"""Pilot, weights, tuning and final fit: plain functions over the solver."""
 
 from asymlasso.selection.final import Fit, certify, fit_blocks, fit_final
 from asymlasso.selection.folds import make_folds
-from asymlasso.selection.inference import standard_errors
 from asymlasso.selection.levels import attained_level, rearrange, tau_from_errors
 from asymlasso.selection.pilot import Pilots, fit_pilots
-from asymlasso.selection.resampling import selection_frequencies, split_p_values
 from asymlasso.selection.steps import Selection, select
 from asymlasso.selection.theory import tau_from_law
 from asymlasso.selection.tuning import Tuning, needs_folds, select_lambda
@@ -28,9 +26,6 @@ __all__ = [
     "rearrange",
     "select",
     "select_lambda",
-    "selection_frequencies",
-    "split_p_values",
-    "standard_errors",
     "tau_from_errors",
     "tau_from_law",
 ]

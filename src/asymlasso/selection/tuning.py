@@ -67,7 +67,8 @@ def _search(candidates: Candidates, jobs: int) -> None:
     settings, weights = candidates.fitter.settings, candidates.weights
     if settings.lam == "rate":  # midway between the theory's two bounds on the exponent
         n, gamma = np.count_nonzero(candidates.fitter.sample.sample_weight), settings.exponent
-        rate = n ** (-1 / 2 - gamma / 4) if gamma else n ** (-1 / 4)
+        exponent = settings.rate_exponent or (1 / 2 + gamma / 4 if gamma else 1 / 4)
+        rate = settings.rate_constant * n**-exponent
         return candidates.extend(
             np.array([rate * weights.spread[0] ** (settings.q - 1 + gamma)]), jobs
         )

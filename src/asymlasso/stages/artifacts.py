@@ -49,4 +49,5 @@ def read(path: Path, columns: Sequence[str] | None = None) -> list[Row]:
 
 def restore(kind: type[T], row: Row) -> T:
     """The dataclass whose `vars` went into this row."""
-    return kind(**{each.name: row[each.name] for each in fields(kind)})  # type: ignore[arg-type]
+    names = [each.name for each in fields(kind) if each.name in row]  # type: ignore[arg-type]
+    return kind(**{name: row[name] for name in names})

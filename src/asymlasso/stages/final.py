@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from asymlasso.inference.sandwich import standard_errors
 from asymlasso.selection.final import Fit, fit_blocks, fit_final
-from asymlasso.selection.inference import standard_errors
 from asymlasso.selection.tuning import Tuning
 from asymlasso.selection.weights import Weights
 from asymlasso.stages.artifacts import restore, write

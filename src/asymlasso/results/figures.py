@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from asymlasso import plots
-from asymlasso.results import Result
+from asymlasso.results import plots
+from asymlasso.results.result import Result
 
 _MOST_PANELS = 5
 

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from asymlasso import AdaptiveGroupLasso, cli
-from asymlasso.commands import fit
+from asymlasso.cli import fit
 from asymlasso.settings import Settings
 from asymlasso.stages.config import Config
 
@@ -89,7 +89,7 @@ def test_config_repeats_the_run(done, tmp_path, no_figures):
 
 
 def test_config_is_one_for_the_pipeline(done):
-    shipped = yaml.safe_load((Path(__file__).parents[1] / "config.yaml").read_bytes())
+    shipped = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_bytes())
     config = Config.create(shipped | yaml.safe_load((done / "out" / "config.yaml").read_bytes()))
     (entry,) = config.datasets
     assert not config.studies

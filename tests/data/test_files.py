@@ -12,7 +12,7 @@ from asymlasso.data.files import read_table
 from asymlasso.data.spec import Reading
 from asymlasso.errors import InputError
 
-SHARED = Path(__file__).parents[2] / "shared" / "data"
+SHARED = Path(__file__).parents[3] / "shared" / "data"
 CLEAN = "city,größe,y\nZürich,1.5,1200\nBern,-2.25,30\nBern,NA,4\n"
 EXPECTED = {"city": ["Zürich", "Bern", "Bern"], "größe": [1.5, -2.25, np.nan], "y": [1200, 30, 4]}
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 from asymlasso import solve_path
+from asymlasso.inference import standard_errors
 from asymlasso.sample import Sample
-from asymlasso.selection import make_folds, select, standard_errors
+from asymlasso.selection import make_folds, select
 from asymlasso.settings import Settings
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent")
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from asymlasso.data.prepare import Prepared
 from asymlasso.loss import mean_loss
-from asymlasso.results import INTERCEPT, Result, tied_blocks
+from asymlasso.results.result import INTERCEPT, Result, tied_blocks
+from asymlasso.results.text import plain_text
 from asymlasso.selection import attained_level, fit_blocks
-from asymlasso.text import plain_text
 
 _MOST_ROWS = 60
 _CHOSEN_BY = {

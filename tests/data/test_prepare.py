@@ -14,7 +14,7 @@ from asymlasso.data.prepare import prepare
 from asymlasso.data.spec import Dataset
 from asymlasso.errors import InputError
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 AIR = ROOT.parent / "shared" / "data" / "AirQualityUCI.csv"
 
 

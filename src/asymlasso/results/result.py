@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.errors import InputError
+from asymlasso.inference import selection_frequencies, split_p_values, standard_errors
+from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
 from asymlasso.sample import Sample
 from asymlasso.selection import (
     Fit,
@@ -17,12 +19,8 @@ from asymlasso.selection import (
     attained_level,
     rearrange,
     select,
-    selection_frequencies,
-    split_p_values,
-    standard_errors,
     tau_from_errors,
 )
-from asymlasso.selection.resampling import RESAMPLES, SPLITS, Progress
 from asymlasso.settings import Settings
 
 INTERCEPT = "(Intercept)"

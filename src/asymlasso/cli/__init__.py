@@ -18,6 +18,8 @@ _LISTS: dict[str, Any] = {"nargs": "+", "action": "append"}
 _SETTINGS = {
     "gamma": ("G", "the power of the pilot in the adaptive weights"),
     "lam": ("RULE", "cv, bic, ebic, rate or a number"),
+    "rate_constant": ("C", "for --lam rate: lambda is C n^-A"),
+    "rate_exponent": ("A", "likewise"),
     "fusion": ("RATIO", "the fusion penalty relative to lambda, or auto"),
     "penalty": ("NAME", "adaptive, lasso, scad or mcp"),
     "concavity": ("A", "of scad and mcp"),
@@ -109,9 +111,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(module=f"asymlasso.{module}")
         return sub
 
-    _fit_options(command("fit", "commands.fit", "fit a model to a table, and write the results"))
+    _fit_options(command("fit", "cli.fit", "fit a model to a table, and write the results"))
 
-    predict = command("predict", "commands.predict", "predict a new table with a saved model")
+    predict = command("predict", "cli.predict", "predict a new table with a saved model")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a fit's folder, or model.json")
     predict.add_argument("file", metavar="FILE", help="the table to predict")
     predict.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from asymlasso.results.text import figure_text
 from asymlasso.sample import Sample
-from asymlasso.text import figure_text
 
 if TYPE_CHECKING:
     from asymlasso.selection import Tuning

@@ -167,7 +167,7 @@ def test_heavy_tails_are_marked_and_a_tau_given_twice_counts_once(tmp_path):
 
 
 def test_notebooks_are_stored_without_outputs():
-    paths = list(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
+    paths = list(Path(__file__).parents[2].glob("notebooks/*.ipynb"))
     assert paths
     for path in paths:
         assert not any(cell.get("outputs") for cell in json.loads(path.read_bytes())["cells"])

@@ -14,13 +14,12 @@ import pandas as pd
 from joblib import cpu_count
 from tqdm import tqdm
 
-from asymlasso.commands.figures import draw
-from asymlasso.commands.options import describe_run
-from asymlasso.commands.predict import headed
-from asymlasso.commands.wording import describe
+from asymlasso.cli.options import describe_run
+from asymlasso.cli.predict import headed
 from asymlasso.data.prepare import Prepared, prepare
 from asymlasso.errors import InputError
-from asymlasso.results import (
+from asymlasso.results.figures import draw
+from asymlasso.results.result import (
     Result,
     check_independence,
     choose_tau,
@@ -28,10 +27,11 @@ from asymlasso.results import (
     settings_by_tau,
     summary,
 )
+from asymlasso.results.text import write_csv
+from asymlasso.results.wording import describe
 from asymlasso.saved import SavedModel
 from asymlasso.selection import select
 from asymlasso.solver import compile_kernels
-from asymlasso.text import write_csv
 
 _FIGURES = ("coefficients", "path", "cv", "taus")
 _OUTPUTS = (

@@ -9,8 +9,8 @@ import pandas as pd
 from asymlasso.data.files import read_table
 from asymlasso.data.spec import Reading, Reshape
 from asymlasso.errors import InputError
+from asymlasso.results.text import write_csv
 from asymlasso.saved import SavedModel
-from asymlasso.text import write_csv
 
 
 def run(model: Path, file: str, out: Path | None = None, **reading: Any) -> None:

@@ -5,14 +5,12 @@ import pytest
 from reference import random_problem
 from scipy import stats
 
+from asymlasso.inference import selection_frequencies, split_p_values, standard_errors
 from asymlasso.sample import Sample
 from asymlasso.selection import (
     attained_level,
     fit_blocks,
     rearrange,
-    selection_frequencies,
-    split_p_values,
-    standard_errors,
     tau_from_errors,
     tau_from_law,
 )

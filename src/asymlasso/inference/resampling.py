@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from asymlasso.errors import InputError
+from asymlasso.inference.sandwich import sandwich
 from asymlasso.sample import Sample
 from asymlasso.selection.final import fit_blocks
 from asymlasso.selection.fitter import one_blas_thread
 from asymlasso.selection.folds import make_folds
-from asymlasso.selection.inference import sandwich
 from asymlasso.selection.steps import Selection, select
 from asymlasso.settings import Settings
 
