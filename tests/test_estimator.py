@@ -93,12 +93,6 @@ def test_frequencies_and_p_values_on_request(model):
     assert summary["p_value"][["a", "c"]].max() < 0.01 < summary["p_value"][["b", "d"]].min()
 
 
-def test_no_p_values_for_dependent_rows():
-    model = AdaptiveGroupLasso(GROUPS).fit(*problem(), cv_groups=np.arange(120) // 4)
-    with pytest.raises(InputError, match="need independent rows"):
-        model.summary(p_values=True)
-
-
 def test_controls_stay():
     model = AdaptiveGroupLasso(GROUPS, unpenalised="b").fit(*problem())
     assert model.selected_groups_ == ["a", "b", "c"]

@@ -15,17 +15,11 @@ from asymlasso.checks import check_data
 from asymlasso.data import inputs
 from asymlasso.errors import InputError
 from asymlasso.loss import mean_loss
-from asymlasso.results.result import (
-    Progress,
-    Result,
-    check_independence,
-    choose_tau,
-    predictions,
-    settings_by_tau,
-    summary,
-    tied_blocks,
-)
-from asymlasso.selection import needs_folds, select
+from asymlasso.results.analysis import Analysis, Progress
+from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
+from asymlasso.results.progress import resampling
+from asymlasso.results.result import Result
+from asymlasso.selection import attained_level, needs_folds
 from asymlasso.settings import Settings
 from asymlasso.solver import solve_path
 
@@ -97,6 +91,7 @@ standardize, tol, max_iter
         pilot: str | Sequence[float] | np.ndarray | None = None,
         cv_rule: str | None = None,
         refit: bool | str | None = None,
+        shared_selection: bool = False,
         fit_intercept: bool | None = None,
         standardize: bool | None = None,
         tol: float | None = None,
@@ -125,6 +120,7 @@ standardize, tol, max_iter
         self.pilot = pilot
         self.cv_rule = cv_rule
         self.refit = refit
+        self.shared_selection = shared_selection
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.tol = tol
@@ -143,7 +139,7 @@ standardize, tol, max_iter
         options = {name: value for name, value in options.items() if value is not None}
         fuse = inputs.as_list(self.fused) if isinstance(self.fused, Iterable) else None
         options["fused"] = True if fuse is not None else self.fused
-        every = settings_by_tau(self.tau, self.preset, options)
+        every = settings_by_tau(self.tau, options | {"preset": self.preset})
 
         seed = self.random_state
         if not isinstance(seed, int | np.integer) or seed < 0:  # which check_random_state refuses
@@ -153,28 +149,30 @@ standardize, tol, max_iter
         folds = None
         if needs_folds(sample, every[0]):
             folds = inputs.folds(data, self.cv, self.cv_scheme, cv_groups, int(seed))
-        if isinstance(self.tau, str) and self.tau == "auto":
-            every = [choose_tau(sample, folds, every[0], jobs)]
-        self._results = [
-            Result(sample, data.columns, settings, select(sample, folds, settings, jobs))
-            for settings in every
-        ]
+        self._results, selections = fit_taus(
+            sample, data.columns, folds, every, is_auto(self.tau), jobs
+        )
+        self._analysis = Analysis(self._results, data.coding)
         self._data, self._seed, self._several = data, int(seed), np.ndim(self.tau) > 0
-        self._scheme = self.cv_scheme if cv_groups is None else "grouped"
 
         fits = [result.fit for result in self._results]
         self.terms_ = list(data.columns)
         self.coef_ = self._stack([fit.coef for fit in fits])
         self.intercept_ = self._stack([float(fit.intercept) for fit in fits])
-        self.tau_ = self._stack([settings.tau for settings in every])
+        self.tau_ = self._stack(self._analysis.taus)
         self.lam_ = self._stack([float(fit.lam) for fit in fits])
         self.fusion_ = self._stack([float(fit.fusion) for fit in fits])
         self.gap_ = self._stack([float(fit.gap) for fit in fits])
-        self.n_iter_ = self._stack([len(r.selection.tuning.lambdas) for r in self._results])
-        self.attained_level_ = self._stack([result.attained_level for result in self._results])
+        self.n_iter_ = self._stack([len(steps.tuning.lambdas) for steps in selections])
+        self.attained_level_ = self._stack(
+            [
+                attained_level(sample.y, result.fitted(sample), sample.sample_weight)
+                for result in self._results
+            ]
+        )
         self.selected_groups_ = self._each([result.selected_groups for result in self._results])
-        self.blocks_ = self._each([tied_blocks(sample, fit) for fit in fits])
-        self.selection_ = self._each([result.selection for result in self._results])
+        self.blocks_ = self._each([result.blocks for result in self._results])
+        self.selection_ = self._each(selections)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -219,10 +217,10 @@ standardize, tol, max_iter
         whole fit that often. `progress` wraps the resamples, as `tqdm` does.
         """
         check_is_fitted(self)
-        if p_values:
-            check_independence(self._scheme)
         jobs = effective_n_jobs(self.n_jobs)
-        return summary(self._results, level, frequencies, p_values, self._seed, jobs, progress)
+        return self._analysis.summary(
+            level, frequencies, p_values, self._seed, jobs, progress or resampling
+        )
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `asymlasso predict` or `asymlasso.saved.SavedModel`."""
@@ -236,7 +234,7 @@ standardize, tol, max_iter
         from asymlasso.results.plots import plot_path
 
         result = self._searched(tau)
-        plot_path(result.sample, result.selection.tuning, ax := ax or _figure().subplots())
+        plot_path(result.sample, result.tuning, ax := ax or _figure().subplots())
         return ax
 
     def plot_cv(self, ax: "Axes | None" = None, tau: float | None = None) -> "Axes":
@@ -244,7 +242,7 @@ standardize, tol, max_iter
         from asymlasso.results.plots import plot_tuning
 
         result = self._searched(tau)
-        plot_tuning(result.selection.tuning, ax := ax or _figure().subplots(), result.settings.lam)
+        plot_tuning(result.tuning, ax := ax or _figure().subplots(), result.settings.lam)
         return ax
 
     def plot_coefficients(
@@ -278,14 +276,11 @@ standardize, tol, max_iter
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = inputs.matrix(self, self._data, X)
-        return predictions(X, np.atleast_2d(self.coef_), self.intercept_, np.ravel(self.tau_))
+        return self._analysis.predict(X)
 
     def _at(self, tau: float | None) -> Result:
         check_is_fitted(self)
-        found = [r for r in self._results if tau is None or np.isclose(r.settings.tau, tau)]
-        if len(found) != 1:
-            raise InputError(f"tau = {tau}: should be one of {np.ravel(self.tau_).tolist()}")
-        return found[0]
+        return self._analysis.at(tau)
 
     def _searched(self, tau: float | None) -> Result:
         if not (result := self._at(tau)).has_path:

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from asymlasso.errors import InputError
 
@@ -42,34 +43,63 @@ _FIRST_READ: dict[Stage, tuple[str, ...]] = {
         "cv_rule",
         "refit",
     ),
-    "final": (),
+    "final": ("shared_selection",),
 }
 
 
+def complaint(error: ErrorDetails) -> str:
+    """Pydantic's message about one value, to follow the value's name."""
+    message = error["msg"].removeprefix("Input ")
+    return message.replace("valid tuple", "list").replace("Tuple", "the list")
+
+
 class Settings(BaseModel):
-    """How to select and estimate. docs/method.md explains each setting."""
+    """How to select and estimate. docs/method.md explains each setting.
+
+    A setting with a description is an option of `asymlasso fit`, with that as its help.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     tau: Tau = 0.5
     q: Power = 2.0
-    gamma: NonNegative = 1.0
-    lam: Literal["cv", "bic", "ebic", "rate"] | NonNegative = "cv"
-    rate_constant: Annotated[float, Field(gt=0)] = 1.0
-    rate_exponent: Annotated[float, Field(gt=0)] | None = None
+    gamma: NonNegative = Field(
+        default=1.0, description="the power of the pilot in the adaptive weights"
+    )
+    lam: Literal["cv", "bic", "ebic", "rate"] | NonNegative = Field(
+        default="cv", description="how lambda is chosen: cv, bic, ebic, rate or a number"
+    )
+    rate_constant: float = Field(
+        default=1.0, gt=0, description="C in lambda = C n^-a, for lam = rate"
+    )
+    rate_exponent: float | None = Field(default=None, gt=0, description="a in the same")
     fused: bool = False
-    fusion: Literal["auto"] | NonNegative = "auto"
-    penalty: Literal["adaptive", "lasso", "scad", "mcp"] = "adaptive"
-    concavity: Annotated[float, Field(gt=1)] | None = None
-    l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.0
-    ridge: NonNegative = 0.0
-    pilot: Literal["group_lasso", "unpenalised", "ridge"] | tuple[float, ...] = "group_lasso"
-    cv_rule: Literal["paired", "min", "1se"] = "paired"
-    refit: Literal["auto"] | bool = "auto"
-    fit_intercept: bool = True
-    standardize: bool = True
-    tol: Annotated[float, Field(gt=0, lt=1)] = 1e-6
-    max_iter: Annotated[int, Field(ge=1)] = 1000
+    fusion: Literal["auto"] | NonNegative = Field(
+        default="auto", description="the fusion penalty relative to lambda, or auto"
+    )
+    penalty: Literal["adaptive", "lasso", "scad", "mcp"] = Field(
+        default="adaptive", description="adaptive, lasso, scad or mcp"
+    )
+    concavity: float | None = Field(default=None, gt=1, description="of the scad and mcp penalties")
+    l1_ratio: float = Field(default=0.0, ge=0, le=1, description="above 0: the sparse-group LASSO")
+    ridge: NonNegative = Field(default=0.0, description="above 0: the group elastic net")
+    pilot: Literal["group_lasso", "unpenalised", "ridge"] | tuple[float, ...] = Field(
+        default="group_lasso",
+        description="the fit behind the weights: group_lasso, unpenalised or ridge",
+    )
+    cv_rule: Literal["paired", "min", "1se"] = Field(
+        default="paired", description="how cross-validation chooses: paired, min or 1se"
+    )
+    refit: Literal["auto"] | bool = Field(
+        default="auto", description="refit the selected groups without penalty: auto, true or false"
+    )
+    shared_selection: bool = Field(default=False, description="select the same groups at every tau")
+    fit_intercept: bool = Field(default=True, description="fit an unpenalised intercept")
+    standardize: bool = Field(default=True, description="make the fit free of the columns' units")
+    tol: float = Field(
+        default=1e-6, gt=0, lt=1, description="the largest relative duality gap accepted"
+    )
+    max_iter: int = Field(default=1000, ge=1, description="the solver's limit on iterations")
 
     @classmethod
     def create(cls, preset: str = "default", **options: Any) -> "Settings":
@@ -83,9 +113,7 @@ class Settings(BaseModel):
             if name not in cls.model_fields:
                 known = ", ".join(cls.model_fields)
                 raise InputError(f"unknown setting {name!r}; the settings are {known}") from None
-            allowed = (
-                e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][0] == name
-            )
+            allowed = (complaint(e) for e in error.errors() if e["loc"][0] == name)
             raise InputError(f"{name} = {options[name]!r}: {', or '.join(allowed)}") from None
 
     @property

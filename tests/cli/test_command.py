@@ -122,8 +122,11 @@ def test_grouped_folds_and_weights_match_the_estimators(tmp_path, no_figures):
     np.testing.assert_array_equal(read(tmp_path / "coefficients.csv")["estimate"][1:], model.coef_)
 
 
-def test_every_setting_is_an_option():
-    assert {*cli._SETTINGS, "tau", "q", "fused"} == set(Settings.model_fields)
+def test_every_setting_is_an_option(capsys):
+    with pytest.raises(SystemExit):
+        run("fit", "--help")
+    text = capsys.readouterr().out
+    assert all(f"--{name.replace('_', '-')} " in text for name in Settings.model_fields)
 
 
 def test_reshaped_and_fused_model_predicts_units(tmp_path, no_figures, capsys):
@@ -172,7 +175,6 @@ def assert_one_line(capsys, status, cause):
         ("--folds 500", "500"),
         ("--test 20", "test = '20': should be less than 1"),
         ("--level 95", "level = 95"),
-        ("--blocked --p-values", "need independent rows"),
         ("--jobs 0", "jobs"),
         ("--gama 2", "--gama"),
         ("--formula noise --group g noise", "formula or groups"),

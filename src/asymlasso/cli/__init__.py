@@ -11,28 +11,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from asymlasso.errors import ConvergenceError, InputError
+from asymlasso.settings import Settings
 
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _LISTS: dict[str, Any] = {"nargs": "+", "action": "append"}
-# Passed on as text: Settings converts and checks them.
-_SETTINGS = {
-    "gamma": ("G", "the power of the pilot in the adaptive weights"),
-    "lam": ("RULE", "cv, bic, ebic, rate or a number"),
-    "rate_constant": ("C", "for --lam rate: lambda is C n^-A"),
-    "rate_exponent": ("A", "likewise"),
-    "fusion": ("RATIO", "the fusion penalty relative to lambda, or auto"),
-    "penalty": ("NAME", "adaptive, lasso, scad or mcp"),
-    "concavity": ("A", "of scad and mcp"),
-    "l1_ratio": ("R", "above 0: the sparse-group LASSO"),
-    "ridge": ("R", "above 0: the group elastic net"),
-    "pilot": ("NAME", "group_lasso, unpenalised or ridge"),
-    "cv_rule": ("RULE", "paired, min or 1se"),
-    "refit": ("BOOL", "refit the selected groups without penalty: auto, true or false"),
-    "fit_intercept": ("BOOL", "true or false"),
-    "standardize": ("BOOL", "true or false"),
-    "tol": ("GAP", "the largest relative duality gap accepted"),
-    "max_iter": ("N", "the solver's limit on iterations"),
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -76,8 +58,12 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add("--tau", dest="taus", metavar="T", help="one or more in (0, 1), or auto (0.5)", **_MANY)
     add("--q", dest="qs", nargs=1, metavar="Q", help="1: quantile; 2: expectile (default)")
     add("--preset", metavar="NAME", help="default, paper or group_lasso")
-    for name, (metavar, text) in _SETTINGS.items():
-        add(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    for name, setting in Settings.model_fields.items():
+        if setting.description:  # passed on as text: Settings converts and checks it
+            flag = {"nargs": "?", "const": True} if setting.annotation is bool else {}
+            usual = "" if setting.default is None else f" ({str(setting.default).lower()})"
+            option, value = f"--{name.replace('_', '-')}", "BOOL" if flag else "VALUE"
+            add(option, metavar=value, help=setting.description + usual, **flag)
 
     add = _section(parser, "folds and test rows")
     add("--folds", metavar="K", help="the number of folds (5)")

@@ -1,14 +1,16 @@
 """From the options of `fit`, or a config that it wrote, to a checked description of the run."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from asymlasso.data.spec import Dataset
 from asymlasso.errors import InputError
-from asymlasso.settings import PRESETS
+from asymlasso.schema import Run
+from asymlasso.settings import PRESETS, Settings
 
 _HEADING = """\
 # Repeat this run with either of
@@ -17,29 +19,26 @@ _HEADING = """\
 """
 
 
-class Run(BaseModel):
-    """The part of the pipeline's config that describes one data set. Other keys are settings."""
+class OneFit(Run):
+    """A config with one data set, one q and no studies."""
 
-    model_config = ConfigDict(frozen=True, extra="allow")
-
-    studies: Annotated[tuple[Any, ...], Field(max_length=0)] = ()
-    datasets: Annotated[tuple[Dataset, ...], Field(min_length=1, max_length=1)]
-    taus: tuple[float, ...] | Literal["auto"] = (0.5,)
+    # Settings checks their ranges.
+    taus: tuple[float, ...] | Literal["auto"] = (0.5,)  # type: ignore[assignment]
     qs: Annotated[tuple[float, ...], Field(min_length=1, max_length=1)] = (2.0,)
-    folds: Annotated[int, Field(ge=2)] = 5
-    seed: Annotated[int, Field(ge=0)] = 0
-    preset: str = "default"
+    studies: Annotated[tuple[Any, ...], Field(max_length=0)] = ()
+    datasets: tuple[Dataset]
 
-    def to_yaml(self, settings: dict[str, Any]) -> str:
+    def to_yaml(self, taus: list[float], settings: Settings) -> str:
         """With every setting spelt out, so that no other config's values can take its place."""
         dataset = self.datasets[0].model_dump(mode="json", exclude_defaults=True)
         dataset = {"name": "data", **dataset, "file": str(Path(dataset["file"]).absolute())}
-        keys = self.model_dump(mode="json", include={"studies", "taus", "qs", "folds", "seed"})
-        keys |= settings | {"datasets": [dataset]}
+        keys = {"studies": [], "taus": taus}
+        keys |= self.model_dump(mode="json", include={"qs", "folds", "seed"})
+        keys |= settings.model_dump(mode="json", exclude={"tau", "q"}) | {"datasets": [dataset]}
         return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
 
 
-def describe_run(config: Path | None, options: dict[str, Any]) -> Run:
+def describe_run(config: Path | None, options: dict[str, Any]) -> OneFit:
     """The run in `config`, if there is one, changed by the options that were given."""
     keys = _read(config) if config else {}
     datasets = keys.get("datasets") or [{}]
@@ -66,16 +65,9 @@ def describe_run(config: Path | None, options: dict[str, Any]) -> Run:
         if name not in dataset:
             raise InputError(f"{option} is required (see asymlasso fit --help)")
     try:
-        return Run.model_validate(keys | {"datasets": [dataset]})
-    except ValidationError as error:
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        where = [step for step in first["loc"] if isinstance(step, str) and step.isidentifier()]
-        if first["type"] == "extra_forbidden":
-            raise InputError(f"{config}: unknown key {where[-1]!r}") from None
-        if first["type"] == "value_error":
-            raise InputError(str(first["ctx"]["error"])) from None
-        message = first["msg"].removeprefix("Input ")
-        raise InputError(f"{where[-1]} = {first['input']!r}: {message}") from None
+        return OneFit.create(keys | {"datasets": [dataset]}, source="")
+    except InputError as error:  # there is only one data set, and its keys are the options' names
+        raise InputError(re.sub(r"datasets\[0\](\.|: )", "", str(error))) from None
 
 
 def _read(config: Path) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from asymlasso.results import plots
+from asymlasso.results.analysis import Analysis
 from asymlasso.results.result import Result
 
 _MOST_PANELS = 5
@@ -26,9 +26,10 @@ def _panels(
         yield result, panel.subplots()
 
 
-def draw(results: list[Result], table: pd.DataFrame, level: float, folder: Path) -> None:
-    """Each figure as PNG and PDF, with a panel for each tau, or for an even spread of many."""
-    figures: dict[str, Figure] = {}
+def figures(analysis: Analysis, level: float = 0.95) -> Iterator[tuple[str, str, Figure]]:
+    """The name, caption and figure of each that applies."""
+    results, figures = analysis.results, {}
+    table = analysis.summary(level)
 
     def new(name: str) -> Figure:
         return figures.setdefault(name, Figure(layout="constrained"))
@@ -40,14 +41,19 @@ def draw(results: list[Result], table: pd.DataFrame, level: float, folder: Path)
         plots.plot_coefficients(result.sample, result.table(level), ax, level)
     if searched := [result for result in shown if result.has_path]:
         for result, ax in _panels(new("path"), searched, [4.5] * len(searched)):
-            plots.plot_path(result.sample, result.selection.tuning, ax)
+            plots.plot_path(result.sample, result.tuning, ax)
         for result, ax in _panels(new("cv"), searched, [4.5] * len(searched)):
-            plots.plot_tuning(result.selection.tuning, ax, result.settings.lam)
+            plots.plot_tuning(result.tuning, ax, result.settings.lam)
     if len(results) > 1:
         plots.plot_taus(table, new("taus"), level)
+    for name, figure in figures.items():
+        yield name, name, figure
 
+
+def draw(analysis: Analysis, level: float, folder: Path) -> None:
+    """Write each figure as PNG and PDF."""
     with warnings.catch_warnings(record=True) as caught:  # one for each letter that a font lacks
-        for name, figure in figures.items():
+        for name, _, figure in figures(analysis, level):
             figure.savefig(folder / f"{name}.png", dpi=150)
             figure.set_layout_engine("none")  # laid out once is enough
             figure.savefig(folder / f"{name}.pdf")

@@ -1,4 +1,4 @@
-"""Fits as users read them. The estimator and the command both show a list of Results."""
+"""The fit at one tau, as users read it."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -10,62 +10,13 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.errors import InputError
-from asymlasso.inference import selection_frequencies, split_p_values, standard_errors
-from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
+from asymlasso.inference import standard_errors
+from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
-from asymlasso.selection import (
-    Fit,
-    Selection,
-    attained_level,
-    rearrange,
-    select,
-    tau_from_errors,
-)
+from asymlasso.selection import Fit, Tuning, attained_level, fit_blocks, rearrange
 from asymlasso.settings import Settings
 
 INTERCEPT = "(Intercept)"
-
-
-def settings_by_tau(tau: Any, preset: str, options: dict[str, Any]) -> list[Settings]:
-    """Checked settings for one tau or several. For "auto", `choose_tau` has yet to set it."""
-    if isinstance(tau, str) and tau == "auto":
-        settings = Settings.create(preset, **options)
-        if settings.fit_intercept:
-            raise InputError(
-                "tau = 'auto' needs fit_intercept set to false: with an intercept, every tau "
-                "gives a valid model, so give the one that you want"
-            )
-        return [settings]
-    every = [Settings.create(preset, tau=t, **options) for t in np.ravel(tau).tolist()]
-    if not every or len({settings.tau for settings in every}) < len(every):
-        raise InputError(f"tau = {tau!r}: should be a number, or a list of different numbers")
-    return every
-
-
-def choose_tau(sample: Sample, folds: np.ndarray | None, settings: Settings, jobs: int) -> Settings:
-    """Eq. (15) on residuals. A fit with an intercept has the right slopes wherever errors lie."""
-    central = settings.model_copy(update={"tau": 0.5, "fit_intercept": True})
-    errors = sample.y - sample.X @ select(sample, folds, central, jobs).fit.coef
-    tau = tau_from_errors(errors, settings.q, sample.sample_weight)
-    return settings.model_copy(update={"tau": tau})
-
-
-def check_independence(scheme: str) -> None:
-    """Before p-values are computed: a scheme of folds can say that rows are dependent."""
-    if scheme in ("blocked", "grouped"):
-        raise InputError(
-            f"p-values need independent rows, and {scheme} folds say that these are not: they "
-            "would not hold their level"
-        )
-
-
-def tied_blocks(sample: Sample, fit: Fit) -> list[list[Hashable]]:
-    """The selected groups, in runs whose coefficients are equal."""
-    blocks: dict[int, list[Hashable]] = {}
-    for label, block in zip(sample.labels, fit.blocks.tolist(), strict=True):
-        if block >= 0:
-            blocks.setdefault(block, []).append(label)
-    return list(blocks.values())
 
 
 def predictions(
@@ -75,31 +26,83 @@ def predictions(
     return rearrange(X @ coef.T + intercept, taus)
 
 
+def contributions(sample: Sample, coef: np.ndarray) -> np.ndarray:
+    """For each row of `coef` and each group, the standard deviation of X_group @ coef_group.
+
+    It is in the units of the response, whatever the units and the coding of the group's columns.
+    """
+    found = np.zeros((len(coef), len(sample.labels)))
+    for group in np.unique(sample.groups[coef.any(axis=0)]):
+        own = sample.groups == group
+        covariance = np.cov(sample.X[:, own].T, ddof=0, aweights=sample.sample_weight)
+        found[:, group] = np.sum(coef[:, own] @ np.atleast_2d(covariance) * coef[:, own], axis=1)
+    return np.sqrt(found.clip(0))
+
+
 @dataclass(frozen=True)
 class Result:
-    """The fit at one tau, with the data behind it."""
+    """A fit with the rows behind it. A reference fit, which selects nothing, has no tuning."""
 
     sample: Sample
     columns: Sequence[str]
     settings: Settings
-    selection: Selection
+    fit: Fit
+    tuning: Tuning | None = None
 
     @property
-    def fit(self) -> Fit:
-        return self.selection.fit
+    def tau(self) -> float:
+        return self.settings.tau
+
+    @property
+    def selected(self) -> np.ndarray:
+        """For each group, whether it is in the model."""
+        return self.fit.blocks >= 0
+
+    @property
+    def blocks(self) -> list[list[Hashable]]:
+        """The selected groups, in runs whose coefficients are equal."""
+        blocks: dict[int, list[Hashable]] = {}
+        for label, block in zip(self.sample.labels, self.fit.blocks.tolist(), strict=True):
+            if block >= 0:
+                blocks.setdefault(block, []).append(label)
+        return list(blocks.values())
 
     @property
     def selected_groups(self) -> list[Hashable]:
-        return [g for g, b in zip(self.sample.labels, self.fit.blocks, strict=True) if b >= 0]
-
-    @property
-    def attained_level(self) -> float:
-        fitted = self.sample.X @ self.fit.coef + self.fit.intercept
-        return attained_level(self.sample.y, fitted, self.sample.sample_weight)
+        return [label for block in self.blocks for label in block]
 
     @property
     def has_path(self) -> bool:
-        return len(np.unique(self.selection.tuning.lambdas)) > 1
+        return self.tuning is not None and len(np.unique(self.tuning.lambdas)) > 1
+
+    @cached_property
+    def importance(self) -> np.ndarray:
+        return contributions(self.sample, self.fit.coef[None])[0]
+
+    def fitted(self, rows: Sample) -> np.ndarray:
+        return rows.X @ self.fit.coef + self.fit.intercept
+
+    def performance(self, test: Sample | None = None) -> dict[str, Any]:
+        """The loss and the attained quantile level on training, cross-validated and test rows.
+
+        Each `null_loss` is that of the fit without any group.
+        """
+        sample, settings = self.sample, self.settings
+        null = fit_blocks(sample, np.full(len(sample.labels), -1), settings).intercept
+        parts = {
+            "train": (sample, sample.y - self.fitted(sample)),
+            "cv": (sample, getattr(self.tuning, "held_out", None)),
+            "test": (test, test and test.y - self.fitted(test)),
+        }
+        found = {f"{p}_{what}": np.nan for p in parts for what in ("loss", "null_loss", "level")}
+        for part, (rows, residuals) in parts.items():
+            if rows is None or residuals is None or not (seen := np.isfinite(residuals)).any():
+                continue
+            residuals, weights = residuals[seen], rows.sample_weight[seen]
+            for what, errors in (("loss", residuals), ("null_loss", rows.y[seen] - null)):
+                found[f"{part}_{what}"] = mean_loss(errors, settings.tau, settings.q, weights)
+            found[f"{part}_level"] = attained_level(residuals, 0.0, weights)
+        return found
 
     @cached_property
     def _errors(self) -> np.ndarray:
@@ -122,38 +125,12 @@ class Result:
                 "std_error": self._errors,
                 "lower": estimate - margin,
                 "upper": estimate + margin,
-                "selected": np.append(True, fit.blocks[sample.groups] >= 0),
+                "selected": np.append(True, self.selected[sample.groups]),
             }
         )
         if self.settings.fused:
-            runs = (block for block in tied_blocks(sample, fit) if len(block) > 1)
+            runs = (block for block in self.blocks if len(block) > 1)
             names = {group: f"{run[0]} to {run[-1]}" for run in runs for group in run}
             table["block"] = [None, *map(names.get, groups)]
-        table["tau"] = self.settings.tau
+        table["tau"] = self.tau
         return table if self.settings.fit_intercept else table.iloc[1:]
-
-
-def summary(
-    results: Sequence[Result],
-    level: float = 0.95,
-    frequencies: int = 0,
-    p_values: int = 0,
-    seed: int = 0,
-    jobs: int = 1,
-    progress: Progress | None = None,
-) -> pd.DataFrame:
-    """Each result's table. `frequencies` and `p_values` are numbers of resamples, or True."""
-    tables = []
-    for result in results:
-        table, sample = result.table(level), result.sample
-        for name, count, usual, resample in (
-            ("frequency", frequencies, RESAMPLES, selection_frequencies),
-            ("p_value", p_values, SPLITS, split_p_values),
-        ):
-            if count:
-                by_group = resample(
-                    sample, result.settings, usual if count is True else count, seed, jobs, progress
-                )
-                table[name] = pd.Series(np.append(np.nan, by_group[sample.groups]))
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True)

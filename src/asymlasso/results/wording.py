@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.prepare import Prepared
 from asymlasso.loss import mean_loss
-from asymlasso.results.result import INTERCEPT, Result, tied_blocks
+from asymlasso.results.analysis import Analysis
+from asymlasso.results.result import INTERCEPT, Result
 from asymlasso.results.text import plain_text
 from asymlasso.selection import attained_level, fit_blocks
 
@@ -20,10 +20,20 @@ _CHOSEN_BY = {
 }
 
 
-def describe(data: Prepared, results: list[Result], table: pd.DataFrame, level: float) -> str:
+def findings(analysis: Analysis) -> list[str]:
+    """What a reader must know to read the tables rightly, as whole sentences."""
+    found = ["The intervals assume independent rows and a correct selection."]
+    coding = analysis.coding
+    if coding and any(len(reduced) > 1 and any(reduced) for reduced in coding.reduced):
+        found.append("Interactions are centred: main effects hold at the other variables' means.")
+    return found
+
+
+def describe(data: Analysis, table: pd.DataFrame, level: float) -> str:
+    results = data.results
     counts = (f"{count:>9,} {plain_text(what, 200)}" for what, count in data.counts.items())
     lines = [f"Response: {plain_text(data.response)}", *counts]
-    lines.append(f"{len(data.columns):>9,} columns in {len(data.sample.labels):,} groups")
+    lines.append(f"{data.sample.X.shape[1]:>9,} columns in {len(data.sample.labels):,} groups")
     lost = data.counts.get("rows dropped for missing values", 0)
     if 2 * lost > data.counts["rows read"]:
         lines.append("Warning: most rows were dropped. Consider --ignore for the emptiest columns.")
@@ -31,15 +41,9 @@ def describe(data: Prepared, results: list[Result], table: pd.DataFrame, level: 
         lines += ["", *_describe_fit(data, result), ""]
         lines += _coefficients(table[table["selected"] & table["tau"].eq(result.settings.tau)])
     selected = {group for result in results for group in result.selected_groups}
-    if references := data.coding.references(selected):
+    if data.coding and (references := data.coding.references(selected)):
         lines += ["", *_names("Reference levels", references)]
-    notes = f"The {100 * level:g}% intervals assume independent rows and a correct selection. "
-    if "p_value" in table:
-        notes += "Each p_value is for a group, and allows for selection and for multiple testing."
-    else:
-        notes += "For such rows, --p-values gives tests that allow for selection."
-    if any(len(reduced) > 1 and any(reduced) for reduced in data.coding.reduced):
-        notes += " Interactions are centred, so main effects hold at the other variables' means."
+    notes = " ".join(findings(data))
     return "\n".join([*lines, "", *textwrap.wrap(notes, 100), ""])
 
 
@@ -55,7 +59,7 @@ def _number(value: float) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def _describe_fit(data: Prepared, result: Result) -> list[str]:
+def _describe_fit(data: Analysis, result: Result) -> list[str]:
     settings, fit, sample = result.settings, result.fit, result.sample
     tau, q = settings.tau, settings.q
     kind = {1.0: "Quantile", 2.0: "Expectile"}.get(q, "Lq-quantile")
@@ -64,7 +68,7 @@ def _describe_fit(data: Prepared, result: Result) -> list[str]:
         how.append(f"fusion = {fit.fusion:.3g}")
     how += ["refitted without penalty" if fit.refit else "penalised estimates"]
     lines = [f"{kind} at tau = {tau:.4g}, q = {q:g}", "; ".join([*how, f"gap {fit.gap:.1e}"])]
-    if settings.penalty != "lasso" and not result.selection.tuning.adaptive:
+    if settings.penalty != "lasso" and result.tuning and not result.tuning.adaptive:
         lines.append("The plain group LASSO predicted clearly better, and is used.")
 
     chosen = [str(group) for group in result.selected_groups]
@@ -72,7 +76,7 @@ def _describe_fit(data: Prepared, result: Result) -> list[str]:
     dropped = [str(g) for g, block in zip(sample.labels, fit.blocks, strict=True) if block < 0]
     lines += _names("Dropped", dropped)
     if settings.fused:
-        runs = (block for block in tied_blocks(sample, fit) if len(block) > 1)
+        runs = (block for block in result.blocks if len(block) > 1)
         lines += _names("Tied", [f"{run[0]} to {run[-1]}" for run in runs])
 
     empty = fit_blocks(sample, np.full(len(sample.labels), -1), settings)
