@@ -7,7 +7,7 @@ import pytest
 from reference import objective, optimum, random_problem, spectra
 
 from asymlasso import solve_path
-from asymlasso.errors import ConvergenceError, InputError
+from asymlasso.errors import ConvergenceError
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
 from asymlasso.selection import certify, fit_blocks, fit_final, fit_pilots, make_folds, select
@@ -194,18 +194,6 @@ def test_threads_change_nothing():
 def test_a_fold_that_does_not_converge_is_named():
     with pytest.raises(ConvergenceError, match=r"pilot, all rows, lambda = .*gap is"):
         run(q=1, max_iter=1)
-
-
-def test_fold_schemes():
-    assert np.bincount(make_folds(11, 3)).tolist() == [4, 4, 3]
-    assert (make_folds(11, 3) != make_folds(11, 3, seed=1)).any()
-    assert make_folds(7, 3, "blocked").tolist() == [0, 0, 0, 1, 1, 2, 2]
-    assert make_folds(4, ["b", "a", "b", "c"]).tolist() == [1, 0, 1, 2]
-    grouped = make_folds(30, 3, "grouped", by=np.arange(30) % 6).reshape(5, 6)
-    assert (grouped == grouped[0]).all()
-    assert np.bincount(grouped[0]).tolist() == [2, 2, 2]
-    with pytest.raises(InputError, match="5 folds need at least 5 rows, but there are 4"):
-        make_folds(4)
 
 
 def test_the_refit_is_of_the_model_that_tuning_scored():

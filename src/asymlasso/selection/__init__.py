@@ -1,7 +1,7 @@
 """Pilot, weights, tuning and final fit: plain functions over the solver."""
 
 from asymlasso.selection.final import Fit, certify, fit_blocks, fit_final
-from asymlasso.selection.folds import make_folds
+from asymlasso.selection.folds import make_folds, plan_folds
 from asymlasso.selection.levels import attained_level, rearrange, tau_from_errors
 from asymlasso.selection.pilot import Pilots, fit_pilots
 from asymlasso.selection.steps import Selection, select
@@ -23,6 +23,7 @@ __all__ = [
     "fit_pilots",
     "make_folds",
     "needs_folds",
+    "plan_folds",
     "rearrange",
     "select",
     "select_lambda",
