@@ -156,8 +156,8 @@ standardize, tol, max_iter
         self._data, self._seed, self._several = data, int(seed), np.ndim(self.tau) > 0
 
         fits = [result.fit for result in self._results]
-        self.terms_ = list(data.columns)
-        self.coef_ = self._stack([fit.coef for fit in fits])
+        self.terms_ = np.array(data.columns, dtype=object)[data.order].tolist()
+        self.coef_ = self._stack([fit.coef[data.order] for fit in fits])
         self.intercept_ = self._stack([float(fit.intercept) for fit in fits])
         self.tau_ = self._stack(self._analysis.taus)
         self.lam_ = self._stack([float(fit.lam) for fit in fits])
@@ -201,7 +201,7 @@ standardize, tol, max_iter
         """
         check_is_fitted(self)
         tables = (result.table(level).tail(len(self.terms_)) for result in self._results)
-        return self._stack([table[["lower", "upper"]].to_numpy() for table in tables])
+        return self._stack([t[["lower", "upper"]].to_numpy()[self._data.order] for t in tables])
 
     def summary(
         self,

@@ -8,6 +8,7 @@ import yaml
 from pydantic import Field
 
 from asymlasso.data.spec import Dataset
+from asymlasso.data.yaml_file import read_yaml
 from asymlasso.errors import InputError
 from asymlasso.schema import Run
 from asymlasso.settings import PRESETS, Settings
@@ -40,7 +41,7 @@ class OneFit(Run):
 
 def describe_run(config: Path | None, options: dict[str, Any]) -> OneFit:
     """The run in `config`, if there is one, changed by the options that were given."""
-    keys = _read(config) if config else {}
+    keys = read_yaml(config) if config else {}
     datasets = keys.get("datasets") or [{}]
     if not (isinstance(datasets, list) and len(datasets) == 1 and isinstance(datasets[0], dict)):
         raise InputError(f"{config}: `datasets` should be a list of one data set")
@@ -68,13 +69,3 @@ def describe_run(config: Path | None, options: dict[str, Any]) -> OneFit:
         return OneFit.create(keys | {"datasets": [dataset]}, source="")
     except InputError as error:  # there is only one data set, and its keys are the options' names
         raise InputError(re.sub(r"datasets\[0\](\.|: )", "", str(error))) from None
-
-
-def _read(config: Path) -> dict[str, Any]:
-    try:
-        keys = yaml.safe_load(config.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{config} is not YAML: {error}") from None
-    if not isinstance(keys, dict):
-        raise InputError(f"{config} should hold keys such as `datasets`")
-    return keys

@@ -1,7 +1,7 @@
 """What the estimator takes: arrays, data frames and formulas, and scikit-learn's splitters."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Training:
     kept: np.ndarray  # for each of the user's rows, whether its weight is above 0
     coding: Coding | None = None  # None: the user's columns are the matrix
     response: Variable | None = None
+    # Puts the sample's columns in the order of X, which scikit-learn expects of `coef_`.
+    order: np.ndarray | slice = field(default_factory=lambda: slice(None))
 
 
 def as_list(names: Any) -> list[Any]:
@@ -94,7 +96,11 @@ def _from_table(
     rows = table if kept.all() else table[kept]
     coding, sample = table_sample(terms, rows, y[kept], weights[kept], intercept, controls, fuse)
     validate_data(model, table, skip_check_array=True)
-    return Training(sample, [name for name, _, _ in coding.layout()], kept, coding, target)
+    layout = coding.layout()
+    data = Training(sample, [name for name, _, _ in layout], kept, coding, target)
+    places = table.columns.get_indexer([term.variables[0].columns[0] for _, _, term in layout])
+    one_each = sorted(places) == list(range(table.shape[1]))
+    return replace(data, order=np.argsort(places)) if one_each else data
 
 
 def response(target: Variable | None, X: Any, y: Any) -> np.ndarray:

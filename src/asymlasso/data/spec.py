@@ -5,11 +5,13 @@ docs/data.md explains each key. This module stays free of pandas, as the Snakefi
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from asymlasso.settings import Name
 
-Names = tuple[str, ...]
+# YAML reads a level or a column called true as a switch.
+Text = Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
+Names = tuple[Text, ...]
 
 
 class _Strict(BaseModel):
@@ -54,7 +56,7 @@ class Dataset(Reading):
     file: str
     url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    response: str
+    response: Text
     formula: str | None = None
     groups: dict[str, Names] | None = None
     ignore: Names = ()
