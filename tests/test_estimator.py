@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.stats import norm
 from sklearn.metrics import d2_pinball_score, r2_score
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -253,7 +253,6 @@ def test_saved_model_predicts_the_same(tmp_path, model):
         ({"formula": "y ~ x"}, "needs a pandas data frame"),
         ({"cv": 500}, "500"),
         ({"cv": [0, 1]}, "should have 120 entries"),
-        ({"cv": TimeSeriesSplit()}, "cv_scheme='blocked'"),
         ({"cv_scheme": "block"}, "'block'"),
     ],
 )

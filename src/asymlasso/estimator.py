@@ -53,7 +53,7 @@ class AdaptiveGroupLasso(RegressorMixin, BaseEstimator):
 standardize, tol, max_iter
         The settings of docs/method.md. None leaves one to the preset.
     cv : a number of folds, a fold label for each row, or a scikit-learn splitter or its splits
-    cv_scheme : "random", or "blocked" for folds of consecutive rows
+    cv_scheme : "auto", "random", or for a time series "blocked" or "forward"
     random_state : the seed of folds and resamples
     n_jobs : the number of threads for folds and resamples; -1 for every core
 
@@ -97,7 +97,7 @@ standardize, tol, max_iter
         tol: float | None = None,
         max_iter: int | None = None,
         cv: Any = 5,
-        cv_scheme: str = "random",
+        cv_scheme: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -145,10 +145,9 @@ standardize, tol, max_iter
         if not isinstance(seed, int | np.integer) or seed < 0:  # which check_random_state refuses
             seed = check_random_state(seed).randint(2**31)
         data = inputs.training(self, X, y, sample_weight, fuse, every[0].fit_intercept)
+        required = needs_folds(data.sample, every[0])
+        data, folds = inputs.folds(data, self.cv, self.cv_scheme, cv_groups, int(seed), required)
         sample, jobs = data.sample, effective_n_jobs(self.n_jobs)
-        folds = None
-        if needs_folds(sample, every[0]):
-            folds = inputs.folds(data, self.cv, self.cv_scheme, cv_groups, int(seed))
         self._results, selections = fit_taus(
             sample, data.columns, folds, every, is_auto(self.tau), jobs
         )

@@ -22,7 +22,9 @@ from asymlasso.data.terms import (
 )
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
-from asymlasso.selection import make_folds
+from asymlasso.selection import plan_folds
+
+FOLDS = 5  # for cv=None, as in scikit-learn
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ def training(
     if by_name or (isinstance(X, pd.DataFrame) and any(is_text(c) for _, c in X.items())):
         return _from_table(model, _table(X), y, sample_weight, fuse, intercept)
     try:
-        X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2)
+        X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2, copy=True)
     except ValueError as error:
         lines = str(error).splitlines()  # between the cause and the advice lies a dump of X
         raise InputError(" ".join(dict.fromkeys([lines[0], lines[-1]]))) from None
     X, y, weights = check_data(X, response(None, X, y), sample_weight)
+    y, weights = y.copy(), weights.copy()  # the fit keeps its data, which the user may change
     names = getattr(model, "feature_names_in_", None)
     columns = [f"x{j}" for j in range(X.shape[1])] if names is None else names.tolist()
     groups = names if model.groups is None else model.groups
@@ -131,38 +134,46 @@ def coding(data: Training) -> Coding:
     return data.coding or Coding.learn(terms, table, np.ones(1), intercept=True)
 
 
-def folds(data: Training, cv: Any, scheme: str, by: Any, seed: int) -> np.ndarray:
-    """The fold of each row of the sample."""
+def folds(
+    data: Training, cv: Any, scheme: str, by: Any, seed: int, required: bool = True
+) -> tuple[Training, np.ndarray]:
+    """The data, marked with how its rows depend on each other, and its folds.
 
-    def kept(name: str, values: Any) -> np.ndarray:
-        if np.shape(values) != data.kept.shape:
+    Where the fit does not require folds, there may be fewer of them than `cv` asks for.
+    """
+
+    def kept(name: str, labels: Any) -> np.ndarray:
+        if np.shape(labels) != data.kept.shape:
             raise InputError(
-                f"{name} has shape {np.shape(values)}: should have {len(data.kept)} entries, one "
+                f"{name} has shape {np.shape(labels)}: should have {len(data.kept)} entries, one "
                 "per row"
             )
-        return pd.factorize(np.asarray(values)[data.kept])[0]
+        codes = pd.factorize(np.asarray(labels)[data.kept])[0]
+        if (codes < 0).any():
+            raise InputError(f"{name} has a missing value: every row needs a label")
+        return codes
 
-    n = len(data.sample.y)
-    if isinstance(cv, int | np.integer):
-        if by is None:
-            return make_folds(n, int(cv), scheme, None, seed)
-        return make_folds(n, int(cv), "grouped", kept("cv_groups", by), seed)
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise InputError(f"cv = {cv!r}: should be a number of folds, labels, a splitter or splits")
-    entries = list(cv.split(data.kept, None, by) if hasattr(cv, "split") else cv)
-    if entries and isinstance(entries[0], tuple | list):
-        entries = _labels(entries, len(data.kept))
-    return make_folds(n, kept("cv", entries))
-
-
-def _labels(splits: list[Any], n: int) -> list[int]:
-    tests = [np.asarray(test) for _, test in splits]
-    rows = np.concatenate(tests)
-    if not np.array_equal(np.sort(rows), np.arange(n)) or any(
-        len(train) + len(test) != n for train, test in splits
-    ):
-        raise InputError(
-            "cv should test each row once and train on all others, as KFold and GroupKFold do; "
-            "for a time series use cv_scheme='blocked'"
+    clusters = None if by is None else kept("cv_groups", by)
+    plan: Any = FOLDS if cv is None else cv
+    if isinstance(plan, int | np.integer):
+        plan = (
+            plan
+            if required
+            else min(plan, len(data.sample.y) if clusters is None else clusters.max() + 1)
         )
-    return np.repeat(np.arange(len(tests)), list(map(len, tests)))[np.argsort(rows)].tolist()
+    else:
+        if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+            raise InputError(
+                f"cv = {cv!r}: should be a number of folds, labels, a splitter or splits"
+            )
+        plan = list(cv.split(data.kept, None, by) if hasattr(cv, "split") else cv)
+        if plan and isinstance(plan[0], tuple | list):
+            place = np.where(data.kept, np.cumsum(data.kept) - 1, -1)  # in the sample
+            try:
+                plan = [tuple(place[rows][data.kept[rows]] for rows in pair) for pair in plan]
+            except IndexError as error:
+                raise InputError(f"cv should give the numbers of rows of X: {error}") from None
+        else:
+            plan = kept("cv", plan)
+    sample, planned = plan_folds(data.sample, plan, scheme, clusters, seed)
+    return replace(data, sample=sample), planned

@@ -31,7 +31,7 @@ from asymlasso.data.terms import (
 )
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
-from asymlasso.selection.folds import make_folds
+from asymlasso.selection.folds import plan_folds
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
     if held.any():
         test = replace(sample, X=coding.matrix(table[held]), y=y[held], sample_weight=weights[held])
 
-    assignment = _folds(
-        dataset.folds, len(sample.y), None if by is None else by[train], folds, seed
+    sample, assignment = _folds(
+        dataset.folds, sample, None if by is None else by[train], folds, seed
     )
     rows = table.index.to_numpy(str if reshape else int)
     columns = tuple(name for name, _, _ in coding.layout())
@@ -213,12 +213,15 @@ def _flags(column: pd.Series) -> np.ndarray:
     return words.isin(["1", "test"]).to_numpy()
 
 
-def _folds(plan: Folds, n: int, by: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+def _folds(
+    plan: Folds, sample: Sample, by: np.ndarray | None, count: int, seed: int
+) -> tuple[Sample, np.ndarray]:
     # Numbered by first appearance, as the estimator does: as text, 10 would sort before 2.
     by = None if by is None else pd.factorize(by)[0]
-    if by is not None and plan.scheme == "given":
-        return make_folds(n, by)
-    return make_folds(n, plan.count or count, plan.scheme, by, seed)
+    if plan.scheme == "given":
+        return plan_folds(sample, by)
+    scheme = "auto" if plan.scheme == "grouped" else plan.scheme
+    return plan_folds(sample, plan.count or count, scheme, by, seed)
 
 
 def _hold_out(dataset: Dataset, n: int, by: np.ndarray | None, seed: int) -> np.ndarray:
@@ -228,6 +231,6 @@ def _hold_out(dataset: Dataset, n: int, by: np.ndarray | None, seed: int) -> np.
     cluster = pd.factorize(by)[0] if dataset.folds.scheme == "grouped" else np.arange(n)
     count = cluster.max() + 1
     rank = np.arange(count)
-    if dataset.folds.scheme != "blocked":
+    if dataset.folds.scheme not in ("blocked", "forward"):
         rank = np.random.default_rng([seed, 1]).permutation(count)
     return rank[cluster] >= count - max(1, round(dataset.test * count))

@@ -29,7 +29,7 @@ class Reading(_Strict):
 
 
 class Folds(_Strict):
-    scheme: Literal["random", "blocked", "grouped", "given"] = "random"
+    scheme: Literal["auto", "random", "blocked", "forward", "grouped", "given"] = "auto"
     column: str | None = None
     count: Annotated[int, Field(ge=2)] | None = None
 
