@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from asymlasso.solver.compiled import entry, kernel
-from asymlasso.solver.flow import fused_excess
+from asymlasso.solver.fused_dual import fused_excess
 from asymlasso.solver.linalg import add, assign, dot
-from asymlasso.solver.rows import box_excess, conjugate, loss
+from asymlasso.solver.loss import box_excess, conjugate, loss
 from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
 # What rounding alone can cause in X'u, relative to the norms. It is let pass, and charged at b:
@@ -40,6 +40,13 @@ def penalty_value(penalty: Penalty, b: np.ndarray, work: WorkingSet) -> float:
 
 
 @kernel
+def objective(
+    data: Data, penalty: Penalty, lam: float, b: np.ndarray, r: np.ndarray, work: WorkingSet
+) -> float:
+    return loss(r, data.tau, data.q) + lam * penalty_value(penalty, b, work)
+
+
+@kernel
 def separable_excess(
     data: Data, penalty: Penalty, lam: float, point: Point, blocks: np.ndarray, rounding: float
 ) -> tuple[float, float]:
@@ -47,16 +54,19 @@ def separable_excess(
     excess, cost = 1.0, 0.0
     for j in blocks[data.free :]:
         start, end = np.uint64(penalty.blocks[j]), np.uint64(penalty.blocks[j + 1])
-        radius, square, ratio = lam * penalty.block_weight[j], 0.0, 0.0
+        radius, square, unrounded, ratio = lam * penalty.block_weight[j], 0.0, 0.0, 0.0
         for k in range(start, end):
+            unrounded += max(abs(point.g[k]) - lam * penalty.l1[k], 0.0) ** 2
             pull = abs(point.g[k]) - rounding * data.norms[k]
             square += max(pull - lam * penalty.l1[k], 0.0) ** 2
             if radius == 0 and pull > 0:
                 ratio = max(ratio, pull / (lam * penalty.l1[k]))
         if radius > 0:
             ratio = math.sqrt(square) / radius
+        needed = max(math.sqrt(unrounded) - radius, 0.0)  # of the allowance for rounding
         for k in range(start, end):
             point.score[k] = ratio
+            cost += min(rounding * data.norms[k], needed) * abs(point.b[k])
         if penalty.ridge[start] > 0:
             cost += max(math.sqrt(square) - radius, 0.0) ** 2 / (2 * lam * penalty.ridge[start])
         else:
@@ -77,8 +87,8 @@ def bounds(
         excess, cost = separable_excess(data, penalty, lam, point, work.blocks, rounding)
     else:
         excess, cost = fused_excess(data, penalty, lam, point, work.place, rounding)
-    for k in work.columns[data.free :]:
-        cost += rounding * data.norms[k] * abs(point.b[k])
+        for k in work.columns[data.free :]:
+            cost += rounding * data.norms[k] * abs(point.b[k])
     u = data.spare[0]
     assign(u, point.u)
     for k in range(data.free):  # leaves X'u as it is on the penalised columns
@@ -86,11 +96,11 @@ def bounds(
     value = dot(u, data.y)
     if data.q == 1:
         excess = max(excess, box_excess(u, data.tau))
-        value = min(value, dot(point.u, data.y))  # they differ only on the few rows of near.py
+        value = min(value, dot(point.u, data.y))  # they differ only on preprocessing's few rows
     else:
         cost += conjugate(u, 1 / excess, data.tau, data.q)
     lower = value / excess - cost
-    upper = loss(point.r, data.tau, data.q) + lam * penalty_value(penalty, point.b, work)
+    upper = objective(data, penalty, lam, point.b, point.r, work)
     return upper, lower if lower > 0 else 0.0
 
 

@@ -15,6 +15,7 @@ from asymlasso.solver.linalg import add, add_outer, cholesky, dot
 from asymlasso.solver.penalty import Reduction
 
 ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True, aligned=False)
+RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
 _CHUNK = 2304  # rows that are copied at a time, where only their products are kept
 
 
@@ -82,6 +83,13 @@ class Source:
         gather(columns[reduction.shifts :], self.X, self.origin, rows, factor, reduction.own)
         matrix[: self.intercept], matrix[-1] = factor / self.norm, factor * self.y[part]
         return matrix
+
+    def constant(self, squares: np.ndarray) -> np.ndarray:
+        """Which centred columns, with these squared norms, hold only their level's rounding."""
+        reduction, level = self.reduction, (RANK * self.norm * self.origin) ** 2
+        shifts = np.bincount(reduction.shift + 1, level, reduction.shifts + 1)
+        own = np.bincount(reduction.own + 1, level, reduction.penalised + 2)  # and y
+        return squares <= np.concatenate([shifts[1:], own[1:]])
 
     def copied(self) -> Columns:
         matrix = self._gathered(slice(None))

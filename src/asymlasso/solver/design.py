@@ -3,31 +3,31 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from asymlasso.solver.columns import Source
+from asymlasso.solver.columns import RANK, Source
 from asymlasso.solver.compiled import entry
 from asymlasso.solver.linalg import cholesky
 from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.penalty import Reduction
-from asymlasso.solver.types import SKETCH_NORM, Data
+from asymlasso.solver.types import INT16_NORM, Data
 
 _ROUNDING = 1e-8  # residuals this small beside the spread of y are a perfect fit
-_RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
 
 
 @entry
-def _round(shadow: np.ndarray, sketch: np.ndarray, X: np.ndarray, norms: np.ndarray) -> None:
+def _round(X32: np.ndarray, X16: np.ndarray, X: np.ndarray, norms: np.ndarray) -> None:
     for k in range(len(X)):
-        x, single, short, factor = X[k], shadow[k], sketch[k], SKETCH_NORM / norms[k]
+        x, single, short, factor = X[k], X32[k], X16[k], INT16_NORM / norms[k]
         for i in range(len(x)):
             single[i], short[i] = x[i], np.int32(np.rint(x[i] * factor))
 
 
 def coarsen(X: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The shadow and the sketch of `Data`."""
+    """The float32 and int16 copies of `Data`."""
     p, n = len(X), whole_lines(X.shape[1])
-    shadow, sketch = (aligned(p * n, dtype).reshape(p, n) for dtype in (np.float32, np.int16))
-    _round(shadow, sketch, X, norms)
-    return shadow, sketch
+    X32, X16 = (aligned(p * n, dtype).reshape(p, n) for dtype in (np.float32, np.int16))
+    if p:
+        _round(X32, X16, X, norms)
+    return X32, X16
 
 
 def leverages(X: np.ndarray, norms: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ def orthonormaliser(columns: np.ndarray) -> np.ndarray:
     inverse = np.divide(1, norms, out=np.zeros(count), where=norms > 0)
     triangle = np.linalg.qr(columns.T, mode="r") if rows > count else columns.T
     _, values, vectors = np.linalg.svd(triangle * inverse, full_matrices=False)
-    rank = (values > _RANK).sum()
+    rank = (values > RANK).sum()
     T = vectors[:rank] / values[:rank, None] * inverse
     if rank < np.count_nonzero(norms):  # of the many such T, the one that gives least-norm fits
         span = np.linalg.qr((vectors[:rank] * norms).T).Q * (norms > 0)[:, None]
@@ -57,7 +57,7 @@ def _median(values: np.ndarray) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-class Design:
+class DesignMatrix:
     """The columns of `data` are the intercept, a basis of the free ones, and the penalised ones."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Design:
     ) -> None:
         self.reduction, self.intercept = reduction, int(intercept)
         self.rows = rows = sample_weight.nonzero()[0]
-        factor = (sample_weight[rows] * (len(rows) / sample_weight.sum())) ** (1 / q)
+        self._factor = factor = (sample_weight[rows] * (len(rows) / sample_weight.sum())) ** (1 / q)
         self._norm = np.sqrt(factor @ factor)
 
         # y is scaled by a spread that outliers do not inflate.
@@ -87,7 +87,11 @@ class Design:
         self._origin = origin = X[rows[factor.argmax()]] * self.intercept
         y /= self.scale
         source = Source(X, origin, rows, y, factor, self._norm, reduction, self.intercept)
-        columns = (source.compressed() if compress else None) or source.copied()
+        columns = source.compressed() if compress else None
+        if columns is None or source.constant(columns.squares).any():
+            columns = source.copied()
+            constant = source.constant(columns.squares)
+            columns.matrix[self.intercept :][constant], columns.squares[constant] = 0.0, 0.0
         matrix, self._means, squares, self.products = columns
         shifts = reduction.shifts
         self._basis, self._along = np.empty((0, shifts)), np.empty((len(squares) - shifts, 0))
@@ -95,7 +99,8 @@ class Design:
             matrix = self._project(matrix, squares[shifts:])
         free, n = self.intercept + len(self._basis), matrix.shape[1]
         squares = np.concatenate([np.ones(free), squares[shifts:-1]])
-        squares[squares == 0] = 1.0
+        self.null = (squares == 0).nonzero()[0]
+        squares[self.null] = 1.0
         wide = len(squares) > 2 * n and 1e-40 < squares.min() <= squares.max() < 1e40
         norms = np.sqrt(squares)
         self.data = Data(
@@ -107,7 +112,7 @@ class Design:
             q=q,
             free=free,
             norms=norms,
-            floor=len(rows) * _ROUNDING**q,
+            floor=float(((_ROUNDING * np.maximum(size / self.scale, 1)) ** q).sum()),
             spare=np.empty((4, n)),
             leverage=leverages(matrix[:-1], norms) if q == 1 else np.empty(0),
         )
@@ -123,7 +128,7 @@ class Design:
             self._along = rest @ basis.T
             blas.dgemm(-1.0, basis.T, self._along.T, 1.0, rest.T, overwrite_c=True)
             left = np.einsum("ki,ki->k", rest, rest)
-            spanned = left <= _RANK**2 * squares  # only rounding is left of these
+            spanned = left <= RANK**2 * squares  # only rounding is left of these
             rest[:-1][spanned[:-1]] = 0.0
             squares[:] = np.where(spanned, squares, left)
         if self.products is not None:
@@ -148,6 +153,14 @@ class Design:
         means, shifts = self._means, reduction.shifts
         fitted = coef @ self._origin + shift @ means[:shifts] + own @ means[shifts:-1]
         return coef, self._middle + (b[:, 0] / self._norm + self.scale * means[-1] - fitted)
+
+    def start(self, coef: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """The kernels' coefficients of all columns, from the user's and their residuals."""
+        b, data = self.reduce(coef), self.data
+        if self.products is None:  # in least squares, 0 is optimal for the free columns
+            fit = data.y - self._factor * residuals[self.rows] / self.scale
+            b[: data.free] = data.X[: data.free] @ fit
+        return b
 
     def reduce(self, coef: np.ndarray) -> np.ndarray:
         """The kernels' coefficients of the penalised columns, from the user's."""

@@ -73,6 +73,14 @@ def clear(out: np.ndarray) -> None:
         out[i] = 0.0
 
 
+@kernel
+def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += abs(a[i] - b[i])
+    return total / len(a)
+
+
 @inline
 def _four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
     """The columns from position a on, with the last repeated if there are too few.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from asymlasso.checks import check_data, check_weights, code_groups
 from asymlasso.errors import GapWarning, InputError
 from asymlasso.solver.penalty import Weights
-from asymlasso.solver.solver import Path, Problem, Solver
+from asymlasso.solver.solver import Path, Problem, Solver, Start
 
 
 def solver_at(problem: Problem, lam: float, tol: float, max_iter: int) -> tuple[Solver, float]:
@@ -19,6 +19,24 @@ def solver_at(problem: Problem, lam: float, tol: float, max_iter: int) -> tuple[
     if lam == 0:
         problem, lam = replace(problem, weights=problem.weights.at_zero()), 1.0
     return Solver(problem, tol, max_iter, precise=True), lam
+
+
+def fit_unpenalised(
+    X: np.ndarray,
+    y: np.ndarray,
+    sample_weight: np.ndarray,
+    tau: float,
+    q: float,
+    fit_intercept: bool,
+    tol: float,
+    max_iter: int,
+    start: Start | None = None,
+) -> Path:
+    """The fit of all columns, as a path of one row. Collinear ones get the least norm."""
+    weights = Weights(np.zeros(X.shape[1], np.int64), np.zeros(1))
+    problem = Problem(X, y, sample_weight, weights, tau, q, fit_intercept)
+    path = Solver(problem, tol, max_iter, precise=True).solve(np.ones(1), start)
+    return replace(path, lambdas=np.zeros(1))
 
 
 def _check_number(name: str, value: float, low: float, high: float, allowed: str) -> None:

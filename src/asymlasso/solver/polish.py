@@ -18,7 +18,7 @@ from asymlasso.solver.linalg import (
     solve_factorised,
     substitute,
 )
-from asymlasso.solver.model import Model
+from asymlasso.solver.quadratic import Quadratic
 from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
 
@@ -80,7 +80,7 @@ def polish(
     lam: float,
     point: Point,
     work: WorkingSet,
-    model: Model,
+    model: Quadratic,
     precision: float,
 ) -> None:
     """Improve point.u, and point.g with it, for a penalty on groups alone."""
@@ -100,7 +100,7 @@ def polish(
     for a, j in enumerate(blocks):  # the gradient of ||X_j'u||, times sqrt(h)
         row, (pull, weight, _) = V[a], _pull(penalty, point, j)
         for k in range(penalty.blocks[j], penalty.blocks[j + 1]):
-            add(row, np.float32(point.g[k] / pull if weight else 1.0), data.shadow[k])
+            add(row, np.float32(point.g[k] / pull if weight else 1.0), data.X32[k])
         for i in range(n):
             row[i] *= root[i]
     if not factorise_outer(M, V):
@@ -115,4 +115,4 @@ def polish(
             add(shift, np.float32(s[a]), V[a])
         for i in range(n):
             point.u[i] -= root[i] * shift[i]
-        correlate(point.g, data.shadow, data.depth, work.columns, point.u)
+        correlate(point.g, data.X32, data.depth, work.columns, point.u)

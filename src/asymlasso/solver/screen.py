@@ -11,7 +11,7 @@ from asymlasso.solver.certificate import separable_excess
 from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.linalg import assign, correlate, dot
 from asymlasso.solver.memory import aligned
-from asymlasso.solver.types import SKETCH_NORM, Data, Penalty, Point, WorkingSet
+from asymlasso.solver.types import INT16_NORM, Data, Penalty, Point, WorkingSet
 
 _SINGLE = 2.0**-24  # the relative error of single precision
 
@@ -27,16 +27,16 @@ def _bound_by_drift(data: Data, point: Point, last: np.ndarray) -> None:
 
 
 @routine
-def _bound_by_sketch(data: Data, point: Point, columns: np.ndarray) -> None:
+def _bound_by_int16(data: Data, point: Point, columns: np.ndarray) -> None:
     size = max(math.sqrt(dot(point.u, point.u)), 1e-150)
-    unit = aligned(data.sketch.shape[1], np.float32)
+    unit = aligned(data.X16.shape[1], np.float32)
     for i in range(len(point.u)):
         unit[i] = point.u[i] / size
-    correlate(point.g, data.sketch, len(unit), columns, unit)
+    correlate(point.g, data.X16, len(unit), columns, unit)
     # The most that rounding to 16 bits, and summing in single precision, can change it.
-    error = math.sqrt(len(unit)) / 2 / SKETCH_NORM + 2 * _SINGLE * (len(unit) + 2)
+    error = math.sqrt(len(unit)) / 2 / INT16_NORM + 2 * _SINGLE * (len(unit) + 2)
     for k in columns:
-        point.g[k] = (abs(point.g[k]) / SKETCH_NORM + error) * size * data.norms[k]
+        point.g[k] = (abs(point.g[k]) / INT16_NORM + error) * size * data.norms[k]
 
 
 @routine
@@ -59,8 +59,8 @@ def correlate_all(
         for k in every.columns:
             doubtful[count] = k
             count += work.place[k] < 0 and not point.score[k] < cutoff
-        if len(data.sketch):
-            _bound_by_sketch(data, point, doubtful[:count])
+        if len(data.X16):
+            _bound_by_int16(data, point, doubtful[:count])
         else:
             correlate(point.g, data.X, data.depth, doubtful[:count], point.u)
     correlate(point.g, data.X, data.depth, work.columns if cutoff > 0 else every.columns, point.u)

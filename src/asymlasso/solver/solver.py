@@ -2,47 +2,73 @@
 
 import copy
 import functools
-import sys
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import types
 
-from asymlasso.loss import mean_loss
-from asymlasso.solver.bases import empty_bases
+from asymlasso.loss import mean_loss, psi
 from asymlasso.solver.certificate import bounds, relative_gap
 from asymlasso.solver.columns import ANY_MATRIX, gather
-from asymlasso.solver.compiled import CACHE
-from asymlasso.solver.design import Design
+from asymlasso.solver.continuation import Run, empty_history
+from asymlasso.solver.design import DesignMatrix
+from asymlasso.solver.eigenbases import empty_bases
 from asymlasso.solver.gram import empty_gram, full_gram
-from asymlasso.solver.homotopy import empty_history, follow
+from asymlasso.solver.lagrangian import follow_by_lagrangian
 from asymlasso.solver.penalty import Reduction, Weights
+from asymlasso.solver.proximal_newton import follow_by_proximal_newton
+from asymlasso.solver.simplex import follow_by_simplex, is_linear
+from asymlasso.solver.tableau import empty_tableau
 from asymlasso.solver.types import Accuracy, Point, WorkingSet
 
 _LOCK = threading.Lock()
 _HUGE = 1e100  # a lambda at which every penalised coefficient is 0
 _EXACT = 1e-13  # the gap to aim for where precision is cheap
+_SMOOTH_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
+_LONG = 3e5  # entries of X from which one call may take seconds
+_TIED = 1e-9  # a smaller residual, in units of the spread of y, is 0
+
+Start = tuple[np.ndarray, float]  # coefficients and an intercept
 
 
 @functools.cache
 def _prepare() -> None:
     """Once in each process, before the first kernel runs."""
-    if not any(CACHE.glob("*follow*.nbi")):
-        print(
-            "asymlasso: compiling the solver; this happens once, in under a minute", file=sys.stderr
-        )
     reals, whole = types.float64[::1], types.int64[::1]
     gather.compile((types.float64[:, ::1], ANY_MATRIX, reals, whole, reals, whole))
     gather.disable_compile()  # one version serves every layout of X
 
 
 def compile_kernels() -> None:
-    """Fill the disk cache, which the first fit would otherwise do."""
-    weights = Weights(np.arange(2), np.ones(2))
-    for q in (1.0, 2.0):  # least squares prepares its data in another way
-        problem = Problem(np.eye(6, 2), np.arange(6.0), np.ones(6), weights, 0.5, q, True)
+    """Fill the disk cache for every kind of fit. Else each fit compiles what it needs."""
+    for size, q, weight in ((2, 1.0, 1.0), (2, 1.0, 0.0), (2, 2.0, 1.0), (20, 2.0, 1.0)):
+        weights = Weights(np.zeros(size, np.int64), np.array([weight]))
+        problem = Problem(np.eye(6, size), np.arange(6.0), np.ones(6), weights, 0.5, q, True)
         Solver(problem, 1e-6, 100).solve(np.ones(1))
+
+
+def _quantile(values: np.ndarray, weights: np.ndarray, tau: float) -> float:
+    """The least value at which the weights add up to the share tau of their sum."""
+    order = values.argsort()
+    sums = weights[order].cumsum()
+    return values[order[sums.searchsorted(tau * sums[-1] * (1 - 1e-11))]]
+
+
+def _interruptibly(method: Callable[..., int], run: Run, workspace: Any) -> int:
+    """Compiled code takes no signals, so it runs on a thread while this one waits for them."""
+    if run.data.X.size < _LONG or threading.current_thread() is not threading.main_thread():
+        return method(run, workspace)
+    method(run._replace(lambdas=run.lambdas[:0]), workspace)  # compiles, where Ctrl-C can stop it
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(method, run, workspace).result()
+        except BaseException:
+            run.accuracy.stop[0] = True
+            raise
 
 
 @dataclass(frozen=True)
@@ -85,33 +111,73 @@ class Solver:
         arrays = problem.X, problem.y, problem.sample_weight
         p, n = self._reduction.shifts + self._reduction.penalised, np.count_nonzero(arrays[-1])
         compress = (tau, q) == (0.5, 2) and not precise and p + 1 < min(n / 1.5, 2000)
-        design = Design(*arrays, self._reduction, problem.fit_intercept, tau, q, compress)
-        self._design, products = design, design.products
+        design = DesignMatrix(*arrays, self._reduction, problem.fit_intercept, tau, q, compress)
+        self._design = design
         self._data = design.data
         self._penalty = self._reduction.penalty(design.data.free, design.scale)
         self._unit = n * design.scale ** (1 - q)  # the kernels' lambda for the user's lambda of 1
         # A few huge residuals must not hide an inaccurate fit of the others.
         self._aim = min(tol, max(_EXACT, 0.0 if precise else tol * design.ordinary**q))
 
-        p, n = self._data.X.shape
-        self._gram = empty_gram(p, n) if products is None else full_gram(products, n)
-        self._bases = empty_bases(self._penalty.blocks)
-        self._history = empty_history(self._penalty.blocks, n)
-        self._every = WorkingSet(
-            np.arange(len(self._penalty.blocks) - 1), np.arange(p), np.arange(p + 1)
-        )
-        b, g, score = np.zeros((3, p + 1))
-        self._point = Point(
-            b, np.zeros(n), np.zeros(n), g, np.zeros(len(self._penalty.plus)), score
-        )
+        p, blocks = len(self._data.X), len(self._penalty.blocks) - 1
+        self._every = WorkingSet(np.arange(blocks), np.arange(p), np.arange(p + 1))
+
+    def _begin(self, b: np.ndarray, r: np.ndarray) -> None:
+        """Start afresh from b, whose residuals are r, with the fastest method for the problem."""
+        data, penalty, products = self._data, self._penalty, self._design.products
+        u, g, score = np.zeros(len(r)), np.zeros(len(b)), np.zeros(len(b))
+        self._point = Point(b, r, u, g, np.zeros(len(penalty.plus)), score)
+        self._history = empty_history(penalty.blocks, len(r))
+        self._method: tuple[Any, Any]  # its entry point and its workspace
+        if data.q == 1 and is_linear(penalty):
+            self._method = follow_by_simplex, empty_tableau(*data.X.shape)
+        elif data.q >= _SMOOTH_Q and penalty.separable:
+            gram = empty_gram(*data.X.shape) if products is None else full_gram(products, len(r))
+            self._method = follow_by_proximal_newton, (gram, empty_bases(penalty.blocks))
+        else:
+            self._method = follow_by_lagrangian, empty_gram(*data.X.shape)
 
     def _follow(self, lambdas: np.ndarray, aim: float) -> tuple[np.ndarray, ...]:
-        steps = np.zeros(len(lambdas), np.int64)
-        b, gaps = np.empty((len(lambdas), len(self._point.b))), np.empty(len(lambdas))
-        accuracy = Accuracy(aim, self.tol, self.max_iter)
-        state = self._point, self._history, self._gram, self._bases
-        follow(self._data, self._penalty, self._every, lambdas, *state, accuracy, b, gaps, steps)
-        return b, gaps, steps
+        """Coefficients, gaps and steps. The augmented Lagrangian takes over from any failure."""
+        count, done = len(lambdas), 0
+        found = np.empty((count, len(self._point.b))), np.empty(count), np.zeros(count, np.int64)
+        accuracy = Accuracy(aim, self.tol, self.max_iter, np.zeros(1, bool))
+        state = self._data, self._penalty, self._every, self._point, self._history, accuracy
+        while done < count:
+            method, workspace = self._method
+            run = Run(*state, *(array[done:] for array in (lambdas, *found)))
+            done += _interruptibly(method, run, workspace)
+            if method is follow_by_lagrangian:
+                done += 1  # the gap reports it
+            elif done < count:
+                self._method = follow_by_lagrangian, empty_gram(*self._data.X.shape)
+        return found
+
+    def _fit_null_model(self) -> None:
+        """The fit of the unpenalised columns alone."""
+        data, b = self._data, np.zeros(len(self._data.X) + 1)
+        ones = data.X[0] if self.problem.fit_intercept else np.zeros(len(data.y))
+        if self.problem.fit_intercept and data.q < 2:  # the quantile is closer than the mean
+            b[0] = _quantile(data.y / ones, ones, data.tau)
+        self._begin(b, data.y - b[0] * ones)
+        point = self._point
+        if data.q == 1 and data.free == self.problem.fit_intercept:
+            # That is the fit. The rows on it share one slope, which makes the slopes add up to 0.
+            tied = np.abs(point.r) <= 1e-15 * np.abs(data.y)
+            point.u[:] = (data.tau - (point.r < 0)) * ~tied
+            point.u[tied] = -(point.u @ ones) / (ones[tied].sum() or 1.0)
+            point.g[:-1] = data.X @ point.u
+            self._history.u[:], self._history.lambdas[0] = point.u, _HUGE
+        else:
+            self._follow(np.array([_HUGE]), _EXACT)
+
+    def _start_at(self, coef: np.ndarray, intercept: float) -> None:
+        data, problem = self._data, self.problem
+        b = self._design.start(coef, problem.y - problem.X @ coef - intercept)
+        self._begin(b, data.y - b[:-1] @ data.X)
+        self._point.u[:] = psi(self._point.r, data.tau, data.q)
+        self._point.g[:-1] = data.X @ self._point.u
+        self._history.miss[0] = 0.1  # a start is taken to be about this close, beside the residuals
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
         return bounds(self._data, self._penalty, lam, point, self._every)
@@ -119,20 +185,14 @@ class Solver:
     @functools.cached_property
     def lambda_bound(self) -> float:
         """A lambda at which the null model is optimal, by its dual point: at least lambda_max."""
+        self._fit_null_model()
         data, point = self._data, self._point
-        if self.problem.fit_intercept and data.q < 2:  # start at the quantile, not at the mean
-            ones, k = data.X[0], int(data.tau * len(data.y))
-            point.b[0] = np.partition(data.y / ones, k)[k]
-            if data.q == 1 and data.free == 1:  # which is the fit already, or close to it
-                self._history.miss[0] = 0.0
-        point.r[:] = data.y - point.b[0] * data.X[0] if data.free else data.y
-        self._follow(np.array([_HUGE]), _EXACT)
         probe = point._replace(mu=np.zeros_like(point.mu), score=np.zeros_like(point.score))
         self._bounds(1 / _HUGE, probe)
         bound = probe.score[probe.score < np.inf].max() / _HUGE
         if bound == 0:  # a ridge alone, or nothing to explain: any scale will do
             bound = np.abs(point.g[data.free :]).max() or 1.0
-        self._tied = data.q == 1 and (np.abs(point.r) < 1e-9).sum() > data.free
+        self._tied = data.q == 1 and (np.abs(point.r) < _TIED).sum() > data.free
         return float(bound / self._unit)
 
     def lambda_max(self) -> float:
@@ -155,9 +215,15 @@ class Solver:
             self._point, self._history = copy.deepcopy(null)
         return high if low else self.lambda_bound
 
-    def solve(self, lambdas: np.ndarray) -> Path:
-        self.lambda_bound  # noqa: B018  (every path starts from the null model)
+    def solve(self, lambdas: np.ndarray, start: Start | None = None) -> Path:
+        """Go on from the last solution, which at first is the null model, or else from `start`."""
+        if start is not None:
+            self._start_at(*start)
+        elif not hasattr(self, "_point"):
+            self.lambda_bound  # noqa: B018
         b, gaps, steps = self._follow(np.minimum(lambdas * self._unit, _HUGE), self._aim)
+        if self._penalty.separable:
+            b[:, self._design.null] = 0.0  # columns of zeros. Fused ones follow their neighbours
         return Path(lambdas, *self._design.restore(b), gaps, gaps <= self.tol, steps)
 
     def dual(self) -> np.ndarray:

@@ -11,13 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-SKETCH_NORM = 32767.0
+INT16_NORM = 32767.0
+
+# A method's outcome: going on from here is cheap, or it is dear, or another method must take over.
+CHEAP, DEAR, FAILED = range(3)
 
 
 class Data(NamedTuple):
     X: np.ndarray  # one column of the design in each row
-    shadow: np.ndarray  # X in single precision if it is wide, to halve memory traffic; else empty
-    sketch: np.ndarray  # the same in 16 bits, with each column's norm as SKETCH_NORM
+    X32: np.ndarray  # X in single precision if it is wide, to halve memory traffic; else empty
+    X16: np.ndarray  # the same in 16 bits, with each column's norm as INT16_NORM
     depth: int  # column k is 0 from row k + depth on, which halves the work on a Cholesky factor
     y: np.ndarray  # scaled so that a typical entry is about 1
     tau: float
@@ -64,3 +67,17 @@ class Accuracy(NamedTuple):
     aim: float  # stop at this gap
     tol: float  # or at this one, once progress stalls
     max_iter: int
+    stop: np.ndarray  # one flag, which Ctrl-C sets from another thread
+
+
+class Task(NamedTuple):
+    """What a method is asked to solve: one lambda, on a working set."""
+
+    data: Data
+    penalty: Penalty
+    lam: float
+    work: WorkingSet
+    accuracy: Accuracy
+    spread: float  # the size of a typical residual
+    distance: float  # the share of that by which residuals are expected to change
+    last_resort: bool  # earlier tries have fallen short: use all rows, and nothing stored

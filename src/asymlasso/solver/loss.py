@@ -1,7 +1,7 @@
 """The loss rho(r) = |tau - 1(r < 0)| |r|^q of each row: value, conjugate, slope and curvature.
 
-With `soft` > 0, slope and curvature are those of the Moreau envelope
-min_t rho(t) + (z - t)^2 / (2 soft), which is differentiable even for q = 1.
+With `moreau` > 0, slope and curvature are those of the Moreau envelope
+min_t rho(t) + (z - t)^2 / (2 moreau), which is differentiable even for q = 1.
 """
 
 import math
@@ -25,6 +25,21 @@ def loss(r: np.ndarray, tau: float, q: float) -> float:
     for i in range(len(r)):
         total += _side(r[i], tau) * power(abs(r[i]), q)
     return total
+
+
+@kernel
+def typical_residual(r: np.ndarray, q: float) -> float:
+    """For q < 2, one that a few huge residuals do not decide. Never 0, even in a perfect fit."""
+    if q >= 2:
+        return max((2 * loss(r, 0.5, q) / len(r)) ** (1 / q), 1e-8)
+    spread, cap = np.inf, np.inf
+    while True:  # the mean, with residuals capped at 4 times that mean
+        total = 0.0
+        for i in range(len(r)):
+            total += min(abs(r[i]), cap)
+        if not 1e-2 < total / len(r) < 0.7 * spread:
+            return max(total / len(r), 1e-2)
+        spread, cap = total / len(r), 4 * total / len(r)
 
 
 @inline
@@ -52,11 +67,11 @@ def box_excess(u: np.ndarray, tau: float) -> float:
 
 
 @kernel
-def _envelope_slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: float) -> None:
-    """For 1 < q < 2: |u| = q side w, where w^(1/(q-1)) + a w = |z| and a = q side soft."""
+def _envelope_slopes(u: np.ndarray, z: np.ndarray, moreau: float, tau: float, q: float) -> None:
+    """For 1 < q < 2: |u| = q side w, where w^(1/(q-1)) + a w = |z| and a = q side moreau."""
     w, exponent, unsettled = u, 1 / (q - 1), q != 1.5
     for i in range(len(z)):
-        a, size = q * _side(z[i], tau) * soft, abs(z[i])
+        a, size = q * _side(z[i], tau) * moreau, abs(z[i])
         if q == 1.5:
             w[i] = 2 * size / (a + math.sqrt(a * a + 4 * size))
         else:
@@ -64,7 +79,7 @@ def _envelope_slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: f
     while unsettled:  # Newton's method descends to the root, since the left side is convex
         unsettled = False
         for i in range(len(z)):
-            a, t = q * _side(z[i], tau) * soft, any_power(w[i], exponent)
+            a, t = q * _side(z[i], tau) * moreau, any_power(w[i], exponent)
             step = w[i] * (t + a * w[i] - abs(z[i])) / (exponent * t + a * w[i] + 1e-300)
             w[i] -= step
             unsettled |= step * exponent > 1e-8 * w[i]
@@ -73,16 +88,16 @@ def _envelope_slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: f
 
 
 @kernel
-def slopes(u: np.ndarray, z: np.ndarray, soft: float, tau: float, q: float) -> None:
+def slopes(u: np.ndarray, z: np.ndarray, moreau: float, tau: float, q: float) -> None:
     if q == 1:
         for i in range(len(z)):
-            u[i] = min(max(z[i] / soft, tau - 1), tau)
-    elif soft == 0:
+            u[i] = min(max(z[i] / moreau, tau - 1), tau)
+    elif moreau == 0:
         for i in range(len(z)):
             u[i] = math.copysign(q * _side(z[i], tau) * power(abs(z[i]), q - 1), z[i])
     else:
         for start in range(0, len(z), _BATCH):
-            _envelope_slopes(u[start:], z[start : start + _BATCH], soft, tau, q)
+            _envelope_slopes(u[start:], z[start : start + _BATCH], moreau, tau, q)
 
 
 @kernel
@@ -91,7 +106,7 @@ def curvatures(
     z: np.ndarray,
     u: np.ndarray,
     guess: np.ndarray,
-    soft: float,
+    moreau: float,
     tau: float,
     q: float,
 ) -> None:
@@ -104,9 +119,9 @@ def curvatures(
         for i in range(len(z)):
             target = min(max(guess[i], tau - 1), tau)
             if tau - 1 < u[i] < tau:
-                h[i] = 1 / soft
+                h[i] = 1 / moreau
             else:
-                h[i] = 0.0 if target == u[i] else (u[i] - target) / (z[i] - soft * target)
+                h[i] = 0.0 if target == u[i] else (u[i] - target) / (z[i] - moreau * target)
     elif q == 2:
         for i in range(len(z)):
             h[i] = 2 * _side(z[i], tau)
@@ -117,7 +132,7 @@ def curvatures(
         for i in range(len(z)):  # in a loop of its own, so that both use SIMD
             h[i] = _residual_with_slope(guess[i], tau, q)
         for i in range(len(z)):
-            t, change = z[i] - soft * u[i], u[i] - guess[i]
+            t, change = z[i] - moreau * u[i], u[i] - guess[i]
             secant, tangent = (t - h[i]) / change, t / ((q - 1) * u[i]) if u[i] != 0 else 1.0
             run = secant if abs(change) > 1e-4 * abs(u[i]) else tangent
-            h[i] = 1 / (soft + max(run, 1e-12))
+            h[i] = 1 / (moreau + max(run, 1e-12))

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from asymlasso.solver.bases import Bases
 from asymlasso.solver.certificate import penalty_value
 from asymlasso.solver.compiled import inline, kernel, routine
+from asymlasso.solver.eigenbases import Eigenbases
 from asymlasso.solver.linalg import add, assign, solve_in_place
-from asymlasso.solver.model import Model, downhill, move, rise
+from asymlasso.solver.quadratic import Quadratic, downhill, move, rise
 from asymlasso.solver.types import Penalty, WorkingSet
 
 _MEMORY = 4  # sweeps between two extrapolations
@@ -76,8 +76,8 @@ def _minimise_block(
 def _sweep(
     penalty: Penalty,
     lam: float,
-    model: Model,
-    bases: Bases,
+    model: Quadratic,
+    bases: Eigenbases,
     blocks: np.ndarray,
     b: np.ndarray,
     x: np.ndarray,
@@ -108,7 +108,7 @@ def _sweep(
 def _extrapolate(
     penalty: Penalty,
     lam: float,
-    model: Model,
+    model: Quadratic,
     work: WorkingSet,
     past_b: np.ndarray,
     past_state: np.ndarray,
@@ -147,8 +147,8 @@ def _extrapolate(
 def minimise_model(
     penalty: Penalty,
     lam: float,
-    model: Model,
-    bases: Bases,
+    model: Quadratic,
+    bases: Eigenbases,
     work: WorkingSet,
     b: np.ndarray,
     small_gain: float,

@@ -1,17 +1,21 @@
-"""Proximal Newton steps solved by block descent: the fast way for a smooth loss without fusion."""
+"""The proximal Newton method, for a smooth loss without fusion.
+
+Each step minimises a quadratic model of the loss, plus the penalty, by block coordinate descent.
+"""
 
 import numpy as np
 
-from asymlasso.solver.bases import Bases, refresh_bases
-from asymlasso.solver.blocks import minimise_model
-from asymlasso.solver.certificate import bounds, penalty_value, relative_gap
-from asymlasso.solver.compiled import kernel, pasted
+from asymlasso.solver.block_descent import minimise_model
+from asymlasso.solver.certificate import bounds, objective, penalty_value, relative_gap
+from asymlasso.solver.compiled import entry, kernel, routine
+from asymlasso.solver.continuation import Run, follow
+from asymlasso.solver.eigenbases import Eigenbases, refresh_bases
 from asymlasso.solver.gram import Gram
-from asymlasso.solver.linalg import assign, correlate, dot, subtract_fit
-from asymlasso.solver.model import build_model, downhill
+from asymlasso.solver.linalg import assign, dot, subtract_fit
+from asymlasso.solver.loss import curvatures, loss, slopes
 from asymlasso.solver.polish import polish, polish_square
-from asymlasso.solver.rows import curvatures, loss, slopes
-from asymlasso.solver.types import Accuracy, Data, Penalty, Point, WorkingSet
+from asymlasso.solver.quadratic import build_model, downhill
+from asymlasso.solver.types import CHEAP, FAILED, Point, Task, WorkingSet
 
 _MOST_STEPS = 30
 
@@ -33,19 +37,13 @@ def _halve(point: Point, b: np.ndarray, r: np.ndarray, work: WorkingSet) -> None
         point.r[i] = (point.r[i] + r[i]) / 2
 
 
-@pasted
-def descend(
-    data: Data,
-    penalty: Penalty,
-    lam: float,
-    point: Point,
-    work: WorkingSet,
-    gram: Gram,
-    bases: Bases,
-    accuracy: Accuracy,
-) -> tuple[bool, int]:
-    """Improve the point on the working set. Returns whether that worked, as it does unless the
-    problem is ill-conditioned, and the number of steps."""
+@routine
+def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tuple[int, int]:
+    """This fails where the problem is ill-conditioned."""
+    data, penalty, lam, work, accuracy = task.data, task.penalty, task.lam, task.work, task.accuracy
+    gram, bases = workspace
+    if not len(data.X32) and len(work.columns) > len(gram.columns):
+        return FAILED, 0
     tau, q, b, r, u = data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = data.spare[1], data.spare[2], data.spare[3], b.copy()
     budget = 20 + min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
@@ -94,7 +92,7 @@ def descend(
         for _ in range(20):
             if upper > previous * (1 + 1e-12):
                 _halve(point, old_b, old_r, work)
-                upper = loss(r, tau, q) + lam * penalty_value(penalty, b, work)
+                upper = objective(data, penalty, lam, b, r, work)
         if not upper <= previous * (1 + 1e-12):
             assign(b, old_b)
             assign(r, old_r)
@@ -102,12 +100,13 @@ def descend(
             break
         gap, gained = relative_gap(upper, lower, data.floor), previous - upper
         if gap <= accuracy.aim or (not rough and last_gap / 1.2 < gap <= accuracy.tol):
-            return True, step + 1
-        if budget <= 0:
+            return CHEAP, step + 1
+        if budget <= 0 or accuracy.stop[0]:
             break
-        shrinkage, care = (
-            lam * penalty_value(penalty, b, work),
-            care if rough else care / 3,
-        )
-    correlate(point.g, data.X, data.depth, work.columns, u)
-    return False, step + 1
+        shrinkage, care = lam * penalty_value(penalty, b, work), care if rough else care / 3
+    return FAILED, step + 1
+
+
+@entry
+def follow_by_proximal_newton(run: Run, workspace: tuple[Gram, Eigenbases]) -> int:
+    return follow(_descend, workspace, run)

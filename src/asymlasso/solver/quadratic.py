@@ -19,7 +19,7 @@ from asymlasso.solver.types import Data, Point, WorkingSet
 _SLACK = 0.5  # a row's curvature in the Gram matrix may be this much out of date, unless q = 2
 
 
-class Model(NamedTuple):
+class Quadratic(NamedTuple):
     wide: bool
     matrix: np.ndarray  # X if wide, else the Gram matrix
     slot: np.ndarray
@@ -30,9 +30,9 @@ class Model(NamedTuple):
 
 
 @routine
-def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.ndarray) -> Model:
+def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.ndarray) -> Quadratic:
     """The model with slopes point.u, and about the curvature h, which it sets to what it uses."""
-    wide = len(data.shadow) > 0
+    wide = len(data.X32) > 0
     if wide:
         change = total = 0.0
         for i in range(len(h)):
@@ -41,7 +41,7 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
             forget(gram)
             assign(gram.h, h)
             gram.version[0] += 1
-        correlate(point.g, data.shadow, data.depth, work.columns, point.u)
+        correlate(point.g, data.X32, data.depth, work.columns, point.u)
     else:
         update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK)
         assign(h, gram.h)
@@ -49,12 +49,12 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
     length = whole_lines(len(h) if wide else gram.size[0])
     single, state = aligned(length * wide, np.float32), aligned(length, np.float32)
     assign(single[: len(h)], h)
-    matrix = data.shadow if wide else gram.single
-    return Model(wide, matrix, gram.slot, gram.version[0], single, point.g, state)
+    matrix = data.X32 if wide else gram.single
+    return Quadratic(wide, matrix, gram.slot, gram.version[0], single, point.g, state)
 
 
 @inline
-def downhill(model: Model, k: int) -> float:
+def downhill(model: Quadratic, k: int) -> float:
     """The negative derivative in coefficient k."""
     if not model.wide:
         return model.g[k] + model.state[model.slot[k]]
@@ -65,7 +65,7 @@ def downhill(model: Model, k: int) -> float:
 
 
 @inline
-def move(model: Model, k: int, step: float) -> None:
+def move(model: Quadratic, k: int, step: float) -> None:
     """Follow a change of coefficient k."""
     state, factor = model.state, np.float32(-step)
     if model.wide:
@@ -77,7 +77,7 @@ def move(model: Model, k: int, step: float) -> None:
 
 
 @inline
-def hessian(model: Model, k: int, other: int) -> float:
+def hessian(model: Quadratic, k: int, other: int) -> float:
     if not model.wide:
         return model.matrix[model.slot[k], model.slot[other]]
     total, x, z = np.float32(0), model.matrix[k], model.matrix[other]
@@ -87,7 +87,7 @@ def hessian(model: Model, k: int, other: int) -> float:
 
 
 @kernel
-def rise(model: Model, columns: np.ndarray, step: np.ndarray, change: np.ndarray) -> float:
+def rise(model: Quadratic, columns: np.ndarray, step: np.ndarray, change: np.ndarray) -> float:
     """How much the model rises with a step on the columns, which changes the state by `change`."""
     total, state = 0.0, model.state
     for a, k in enumerate(columns):

@@ -7,21 +7,21 @@ import numpy as np
 
 from asymlasso.solver.compiled import routine
 from asymlasso.solver.linalg import add_product, assign, clear, diagonalise, dot
-from asymlasso.solver.model import Model, hessian
+from asymlasso.solver.quadratic import Quadratic, hessian
 from asymlasso.solver.types import Penalty, WorkingSet
 
 
-class Bases(NamedTuple):
+class Eigenbases(NamedTuple):
     start: np.ndarray  # per block: where its vectors start, one after the other
     vectors: np.ndarray
     values: np.ndarray  # per column: that diagonal
     version: np.ndarray  # per block: that of the Gram matrix when they were checked, or -1
 
 
-def empty_bases(blocks: np.ndarray) -> Bases:
+def empty_bases(blocks: np.ndarray) -> Eigenbases:
     start = np.zeros(len(blocks), np.int64)
     np.cumsum((blocks[1:] - blocks[:-1]) ** 2, out=start[1:])
-    return Bases(start, np.empty(start[-1]), np.empty(blocks[-1]), np.full(len(blocks), -1))
+    return Eigenbases(start, np.empty(start[-1]), np.empty(blocks[-1]), np.full(len(blocks), -1))
 
 
 @routine
@@ -44,7 +44,7 @@ def _still_diagonal(H: np.ndarray, Q: np.ndarray, values: np.ndarray) -> bool:
 
 
 @routine
-def refresh_bases(bases: Bases, penalty: Penalty, model: Model, work: WorkingSet) -> None:
+def refresh_bases(bases: Eigenbases, penalty: Penalty, model: Quadratic, work: WorkingSet) -> None:
     scratch = np.empty(0)
     for j in work.blocks:
         version, bases.version[j] = bases.version[j], model.version

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import kernel, routine
-from asymlasso.solver.flow import term_norm
+from asymlasso.solver.fused_dual import term_norm
 from asymlasso.solver.types import Data, Penalty, WorkingSet
 
 
@@ -18,6 +18,7 @@ class Live(NamedTuple):
 
     terms: np.ndarray
     edges: np.ndarray
+    norms: np.ndarray  # per column: its scale in this method
     squares: np.ndarray  # per edge: a middling squared norm of its term's columns
     span: int  # the Hessian's bandwidth
     lightest: float  # the least weight, relative to the norm of its term's columns
@@ -26,12 +27,12 @@ class Live(NamedTuple):
 @routine
 def live_terms(data: Data, penalty: Penalty, work: WorkingSet, reach: float) -> Live:
     """A column whose norm is below `reach` times a term's weight is too weak to move that term.
-    Its fused neighbours do, so the term takes their scale."""
+    The other columns do, so it takes their scale."""
     longest = 0.0
     for k in work.columns[data.free :]:
         longest = max(longest, data.norms[k])
     terms, edges = np.empty(len(penalty.weight), np.int64), np.empty(len(penalty.plus), np.int64)
-    squares = np.empty(len(penalty.plus))
+    norms, squares = data.norms.copy(), np.empty(len(penalty.plus))
     n_terms = n_edges = span = 0
     lightest = np.inf
     for t in range(len(terms)):
@@ -45,11 +46,15 @@ def live_terms(data: Data, penalty: Penalty, work: WorkingSet, reach: float) -> 
             terms[n_terms], span = t, max(span, last - first)
             lightest = min(lightest, penalty.weight[t] / most)
             n_terms += 1
-            square = max(least * most, min(reach * penalty.weight[t], longest) ** 2)
+            weak = min(reach * penalty.weight[t], most if penalty.separable else longest)
+            square = max(least, weak) * max(most, weak)
             for e in range(penalty.terms[t], penalty.terms[t + 1]):
                 edges[n_edges], squares[e] = e, square
                 n_edges += 1
-    return Live(terms[:n_terms], edges[:n_edges], squares, span, lightest)
+                for k in (penalty.plus[e], penalty.minus[e]):
+                    if work.place[k] >= 0:
+                        norms[k] = max(norms[k], min(weak, most))
+    return Live(terms[:n_terms], edges[:n_edges], norms, squares, span, lightest)
 
 
 @kernel

@@ -1,0 +1,151 @@
+"""Quantile fits to tall data, on the few rows whose residual could change its sign.
+
+The loss of the other rows is linear in b, so one row, their weighted sum, stands for them all. This
+is the preprocessing of Portnoy and Koenker (1997). Far from the solution too many rows are near.
+A sample then stands for those, and the sum makes up for the error in its gradient, so that each
+round comes several times closer.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from asymlasso.solver.certificate import objective
+from asymlasso.solver.compiled import kernel, routine
+from asymlasso.solver.linalg import assign, correlate, mean_distance, subtract_fit
+from asymlasso.solver.types import DEAR, Accuracy, Data, Point, Task
+
+_WIDTH = 5.0  # of the band of near residuals, in multiples of their expected change
+_FEWEST, _MOST = 3, 60  # near rows for each column: fewer do not pin the fit, more are sampled
+_SPARE_COLUMNS = 16  # added to that count, since rows are cheap where columns are few
+_SAVING = 3  # the reduced problem must have this many times fewer rows to be worth making
+_CONTRACTION = 0.15  # the error of a step on a sample, as a share of its length
+_ROUNDS, _STEPS_A_ROUND = 30, 100
+
+
+@kernel
+def _band(data: Data, r: np.ndarray, change: float, fewest: int) -> tuple[float, int]:
+    """The expected change, raised until enough rows are near, and the number of near rows."""
+    for _ in range(_ROUNDS):  # rows of zeros are never near
+        count = 0
+        for i in range(len(r)):
+            count += abs(r[i]) <= _WIDTH * change * data.leverage[i]
+        if count >= fewest:
+            break
+        change *= min(max(fewest / (count + 1), 1.5), 10.0)
+    return change, count
+
+
+@kernel
+def _sample(copies: np.ndarray, data: Data, r: np.ndarray, change: float, share: float) -> int:
+    """Set how many rows each row stands for, or 0, and return how many are not 0. Below a share
+    of 1, the near rows are sampled systematically, in proportion to their squared leverage."""
+    count, due = 0, 0.5
+    for i in range(len(r)):
+        chance = 1.0 if share == 1 else min(share * data.leverage[i] ** 2, 1.0)
+        due += chance * (abs(r[i]) <= _WIDTH * change * data.leverage[i])
+        taken = due >= 1
+        copies[i] = 1 / chance if taken else 0.0
+        count, due = count + taken, due - taken
+    return count
+
+
+@routine
+def _reduce(task: Task, point: Point, copies: np.ndarray, count: int) -> tuple[Data, Point]:
+    """The problem and the point on the rows with copies, followed by the sum of the others."""
+    data, columns, n = task.data, task.work.columns, count + 1
+    side = data.tau if data.tau > 0.5 else data.tau - 1  # the sum's slope
+    X, y, r, u = np.empty((len(data.X), n)), np.empty(n), np.empty(n), np.empty(n)
+    sums, norms, rows = np.empty(len(X)), np.empty(len(X)), np.empty(n, np.uint64)
+    slope, left_out, a = data.spare[2], 0.0, 0
+    for i in range(len(copies)):
+        slope[i] = (data.tau - (point.r[i] < 0)) * (1 - copies[i])
+        left_out += slope[i] * point.r[i] * (copies[i] == 0)
+        rows[a] = i
+        a += copies[i] > 0
+    squares = 0.0
+    for a, i in enumerate(rows[:count]):
+        y[a], r[a], u[a] = copies[i] * data.y[i], copies[i] * point.r[i], point.u[i]
+        squares += copies[i] ** 2
+    y[-1], r[-1], u[-1] = left_out / side, left_out / side, side
+    correlate(sums, data.X, data.depth, columns, slope)
+    for k in columns:
+        column, out = data.X[k], X[k]
+        for a, i in enumerate(rows[:count]):
+            out[a] = copies[i] * column[i]
+        out[-1] = sums[k] / side
+        y[-1] += out[-1] * point.b[k]
+    for k in range(len(X)):
+        norms[k] = data.norms[k] * ((squares + 1) / len(copies)) ** 0.5
+    same, spare = (data.tau, data.q, data.free), np.empty((1, n))
+    few = Data(X, data.X32, data.X16, n, y, *same, norms, data.floor, spare, data.leverage)
+    return few, Point(point.b.copy(), r, u, point.g, point.mu, point.score)
+
+
+@kernel
+def _accept(point: Point, data: Data, trial: Point, r: np.ndarray, copies: np.ndarray) -> float:
+    """Move to the reduced problem's solution, whose residuals on all rows are r.
+    Returns the loss that the sum has missed, on the rows that have changed their sign."""
+    missed, a = 0.0, 0
+    for i in range(len(r)):
+        near = copies[i] > 0
+        point.u[i] = trial.u[a] if near else data.tau - (point.r[i] < 0)
+        missed += abs(r[i]) * (not near and point.u[i] * r[i] < 0)
+        a += near
+    assign(point.b, trial.b)
+    assign(point.r, r)
+    return missed
+
+
+@routine
+def preprocessed(
+    improve: Callable[..., Any],
+    forget: Callable[..., Any],
+    task: Task,
+    point: Point,
+    workspace: Any,
+) -> tuple[int, int]:
+    """`improve` on few rows where that is possible, until no other row changes its sign; else on
+    all rows. `forget` empties the workspace, which belongs to one set of rows."""
+    data, penalty, lam, work, accuracy = task.data, task.penalty, task.lam, task.work, task.accuracy
+    copies, r, columns = data.spare[1], data.spare[2], len(work.columns) + _SPARE_COLUMNS
+    fewest, most = _FEWEST * columns, _MOST * columns
+    change, steps = task.distance * task.spread, 0
+    for _ in range(_ROUNDS if data.q == 1 and not task.last_resort else 0):
+        if _SAVING * fewest >= len(r) or steps >= accuracy.max_iter or accuracy.stop[0]:
+            break
+        change, near = _band(data, point.r, change, fewest)
+        share = 1.0 if near <= 2 * most else most / near
+        if near < fewest or _SAVING * share * near > len(r):
+            break
+        few, trial = _reduce(task, point, copies, _sample(copies, data, point.r, change, share))
+        distance = min(max(change / task.spread, task.distance / 100), 1.0)
+        distance = task.distance if share == 1 and steps == 0 else distance
+        # The rest of the gap is for rows that change their sign. A sample needs a rough fit only.
+        aim = 0.8 * accuracy.aim if share == 1 else max(1e-3 * distance**2, accuracy.aim)
+        budget = min(accuracy.max_iter - steps, _STEPS_A_ROUND)
+        needed = Accuracy(aim, max(aim, 0.8 * accuracy.tol), budget, accuracy.stop)
+        reduced = Task(few, penalty, lam, work, needed, task.spread / share, distance, False)
+        forget(workspace)
+        steps += improve(reduced, trial, workspace)[1]
+        forget(workspace)
+
+        assign(r, data.y)
+        subtract_fit(r, data.X, data.depth, work.columns, trial.b)
+        moved = mean_distance(r, point.r)
+        before = objective(data, penalty, lam, point.b, point.r, work)
+        after = objective(data, penalty, lam, trial.b, r, work)
+        if share < 1 and after < before * (1 - accuracy.aim):
+            _accept(point, data, trial, r, copies)
+            change = _CONTRACTION * moved if moved < 2 * change else moved / 2
+        elif share < 1:
+            change, most = min(2 * change, max(moved, change / 100)), 2 * most
+        elif after > before * (1 + accuracy.aim):
+            change *= 3
+        elif _accept(point, data, trial, r, copies) <= 0.1 * accuracy.aim * after:
+            return DEAR, steps
+        else:
+            change, most = 1.5 * change, max(most, near)
+    outcome, more = improve(task, point, workspace)
+    return outcome, steps + more
