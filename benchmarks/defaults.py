@@ -13,7 +13,7 @@ from publish import DOCS, markdown, replace_section
 from scipy.optimize import brentq
 
 from asymlasso.data.simulate import columns, generator
-from asymlasso.inference import split_p_values, standard_errors
+from asymlasso.inference import p_values, standard_errors
 from asymlasso.loss import mean_loss, psi
 from asymlasso.sample import Sample
 from asymlasso.selection import fit_blocks, make_folds, select
@@ -138,7 +138,7 @@ def level(signal, n, tau, q, replication):
     X, _, beta, errors = anchor(generator("level", replication), n)
     beta = beta[:50] * (signal == "four true groups")
     sample = Sample.create(X[:, :50], X[:, :50] @ beta + errors, FIVES[:50])
-    p = split_p_values(sample, Settings(tau=tau, q=q), seed=replication)
+    p = p_values(sample, Settings(tau=tau, q=q), seed=replication)
     return [(p[true_blocks(sample, beta) < 0] < 0.05).any()]
 
 

@@ -5,7 +5,7 @@ import pytest
 from reference import random_problem
 from scipy import stats
 
-from asymlasso.inference import selection_frequencies, split_p_values, standard_errors
+from asymlasso.inference import p_values, selection_frequencies, standard_errors
 from asymlasso.sample import Sample
 from asymlasso.selection import (
     attained_level,
@@ -57,7 +57,7 @@ def test_residuals_of_0_give_no_nan(exact, q):
 def test_resampling_tells_true_groups_from_null_ones():
     sample = Sample.create(*random_problem(200, [2] * 6))
     p, frequencies = (
-        split_p_values(sample, Settings(), 5),
+        p_values(sample, Settings(), 5),
         selection_frequencies(sample, Settings(), 10),
     )
     assert (p[:2] < 1e-6).all()

@@ -1,6 +1,20 @@
-"""What a fit says about the truth: covariances, intervals, tests and resampling."""
+"""What a fit says about the truth: covariances, intervals, tests and prediction intervals."""
 
-from asymlasso.inference.resampling import selection_frequencies, split_p_values
+from asymlasso.inference.conformal import Calibration, calibrate, predict_interval
+from asymlasso.inference.hypotheses import equality_p_values
+from asymlasso.inference.resampling import p_values, selection_frequencies
 from asymlasso.inference.sandwich import standard_errors
+from asymlasso.inference.terms import Inference, Intervals, infer
 
-__all__ = ["selection_frequencies", "split_p_values", "standard_errors"]
+__all__ = [
+    "Calibration",
+    "Inference",
+    "Intervals",
+    "calibrate",
+    "equality_p_values",
+    "infer",
+    "p_values",
+    "predict_interval",
+    "selection_frequencies",
+    "standard_errors",
+]

@@ -1,77 +1,164 @@
-"""The oracle theory's covariance, as a sandwich that allows for heteroscedastic errors:
+"""The first-order expansion of a fit, from which every error and test follows:
 
-inv(A) B inv(A),   A = sum_i s_i h_i d_i d_i',   B = sum_i s_i^2 psi(r_i)^2 d_i d_i',
+    estimate - truth = inv(A) sum_i s_i psi(e_i) d_i,    A = sum_i s_i h_i d_i d_i',
 
-where d_i is row i of the selected model's design, in which tied groups share their columns, and
-h_i estimates the loss's curvature E[psi'(e_i)].
+where d_i is row i of the selected model's design, s_i its weight, and h_i the loss's curvature.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc
 
+from asymlasso.inference.density import curvatures
+from asymlasso.inference.dependence import Dependence, dependence_of
+from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
-from asymlasso.selection.curvature import curvatures
-from asymlasso.selection.final import Fit
-from asymlasso.selection.fitter import Fitter, one_blas_thread
+from asymlasso.selection import Fit, fit_blocks
+from asymlasso.selection.fitter import one_blas_thread
 from asymlasso.settings import Settings
-from asymlasso.solver.design import orthonormaliser
+
+_ON_FIT = 1e-6  # times the typical residual: what is smaller is 0 up to the solver's tolerance
+_ROUNDING = 1e-13  # times the largest response
+
+
+def weighted_rows(sample: Sample) -> Sample:
+    """Without the rows of weight 0, and with weights of mean 1."""
+    if not sample.sample_weight.all():
+        sample = sample.rows(sample.sample_weight.nonzero()[0])
+    return replace(sample, sample_weight=sample.sample_weight / sample.sample_weight.mean())
+
+
+def exact_zeros(r: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+    """Residuals, with 0 for the rows that the fit passes through."""
+    size = np.abs(r)
+    typical = np.median(size[size >= 1e-3 * size.mean()])
+    return np.where(size > max(_ON_FIT * typical, rounding), r, 0.0)
+
+
+def balanced_psi(
+    basis: np.ndarray, weights: np.ndarray, r: np.ndarray, tau: float, q: float
+) -> np.ndarray:
+    """psi(r). Near q = 1 it jumps at 0, so the rows on the fit get the values that make the fit
+    optimal. At q = 1 these are the regression rank scores, less 1 - tau."""
+    values, on = np.where(r == 0, 0.0, psi(r, tau, q)), r == 0
+    if q < 2 and on.any() and basis.size:
+        needed = -(weights * values) @ basis
+        found = np.linalg.lstsq(basis[on].T * weights[on], needed, rcond=1e-9)[0]
+        values[on] = np.clip(found, values.min() - (q == 1), values.max() + (q == 1))
+    return values.clip(tau - 1, tau) if q == 1 else values
 
 
 @dataclass(frozen=True)
 class Sandwich:
-    """The covariance of (coefficients, intercept) is root @ root.T."""
+    """Contrasts here are of the design's parameters: a row for each."""
 
-    root: np.ndarray
-    degrees: int  # of freedom that the residuals have left
+    sample: Sample  # from `weighted_rows`
+    settings: Settings
+    design: ModelDesign
+    terms: np.ndarray  # the estimates of (intercept, *columns)
+    residuals: np.ndarray
 
-    def p_value(self, coef: np.ndarray, columns: np.ndarray) -> float:
-        """Wald's test that the given coefficients are 0."""
+    @classmethod
+    def create(cls, sample: Sample, fit: Fit, settings: Settings) -> "Sandwich":
+        sample = weighted_rows(sample)
+        rounding = _ROUNDING * np.abs(sample.y).max()
+        residuals = exact_zeros(sample.y - sample.X @ fit.coef - fit.intercept, rounding)
+        design = model_design(sample, fit, settings)
+        return cls(sample, settings, design, np.append(fit.intercept, fit.coef), residuals)
+
+    @property
+    def degrees(self) -> int:
+        """Of freedom, that the residuals have left."""
+        n, k = self.design.basis.shape
+        return n - k if self.residuals.any() else 0
+
+    @property
+    def tied(self) -> bool:
+        """Whether ties in y put more rows on the fit than it has parameters. Near q = 1, the
+        estimate is then far from normal."""
+        return bool(np.count_nonzero(self.residuals == 0) > self.design.basis.shape[1])
+
+    @cached_property
+    def parameters(self) -> np.ndarray:
+        return (self.sample.sample_weight * (self.sample.y - self.residuals)) @ self.design.basis
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        tau, q = self.settings.tau, self.settings.q
+        return curvatures(self.design.basis, self.sample.sample_weight, self.residuals, tau, q)
+
+    @cached_property
+    def bread(self) -> np.ndarray:
+        """inv(A)."""
+        scaled = self.design.basis * np.sqrt(self.sample.sample_weight * self.curvature)[:, None]
+        return np.linalg.inv(scaled.T @ scaled)
+
+    @cached_property
+    def psi(self) -> np.ndarray:
+        tau, q = self.settings.tau, self.settings.q
+        return balanced_psi(self.design.basis, self.sample.sample_weight, self.residuals, tau, q)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        if not self.sample.serial:
+            return dependence_of(self.sample, self.residuals[:, None])
+        # Principal axes would mix the columns; the symmetric root stays closest to each of them.
+        axes = np.linalg.pinv(self.design.standardised) @ self.design.to_terms
+        U, _, V = np.linalg.svd(axes, full_matrices=False)
+        columns = self.design.basis @ (U @ V).T
+        return dependence_of(self.sample, columns * (self.sample.sample_weight * self.psi)[:, None])
+
+    @property
+    def known_variance(self) -> bool:
+        """At a quantile, psi has the variance tau (1 - tau) whatever the law of the errors."""
+        return self.settings.q == 1 and self.dependence.unit is None
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """What stands for psi(e_i) in the variance."""
+        if self.known_variance:
+            return np.full(
+                len(self.residuals), np.sqrt(self.settings.tau * (1 - self.settings.tau))
+            )
+        s, h = self.sample.sample_weight, self.curvature
+        hat = (self.design.basis * np.sqrt(s * h)[:, None]) @ np.linalg.cholesky(self.bread)
+        return self.dependence.corrected(self.psi * np.sqrt(s / h), hat) / np.sqrt(s / h)
+
+    def influence(self, contrasts: np.ndarray) -> np.ndarray:
+        """Rows x contrasts: the factor of each psi(e_i) in the error of each contrast."""
+        return self.design.basis @ (self.bread @ contrasts.T) * self.sample.sample_weight[:, None]
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Of the parameters: inv(A) B inv(A), where B is that of the sum of the scores."""
+        scores = self.design.basis * (self.sample.sample_weight * self.noise)[:, None]
+        root = self.dependence.root(scores)
+        return self.bread @ (root.T @ root) @ self.bread
+
+    def std_error(self, contrasts: np.ndarray) -> np.ndarray:
         if self.degrees < 1:
-            return 1.0
-        basis = orthonormaliser(self.root[:-1][columns])
-        statistic = np.sum((basis @ coef[columns]) ** 2)
-        return float(fdtrc(len(basis), self.degrees, statistic / len(basis))) if len(basis) else 1.0
+            return np.full(len(contrasts), np.nan)
+        return np.sqrt(np.maximum(np.sum(contrasts @ self.covariance * contrasts, axis=1), 0))
 
 
-def sandwich(sample: Sample, fit: Fit, settings: Settings) -> Sandwich:
-    fitter, tau, q = Fitter(sample, settings), settings.tau, settings.q
-    rows, beta = sample.sample_weight > 0, fitter.scaling.from_user(fit.coef)
-    parameter = fitter.parameters(fit.blocks, beta if settings.l1_ratio else fitter.scaling.varies)
-    used = (parameter >= 0).nonzero()[0]
-    count = parameter.max() + 1
+def can_fit(sample: Sample, blocks: np.ndarray) -> bool:
+    """Whether there are rows enough, two for each parameter, to judge an unpenalised fit."""
+    first = (blocks >= 0) & (blocks != np.append(-1, blocks[:-1]))
+    return bool(2 * (first[sample.groups].sum() + 1) <= np.count_nonzero(sample.sample_weight))
 
-    # From the parameters, and the intercept of the centred design, to beta and the intercept.
-    spread_out = np.zeros((count + 1, len(beta) + 1))
-    spread_out[parameter[used], used] = 1.0
-    D = np.ones((count + 1, rows.sum()))
-    D[:-1] = spread_out[:-1, used] @ fitter.Z[np.ix_(rows, used)].T
-    centre = D[:-1].mean(axis=1) * settings.fit_intercept
-    D[:-1] -= centre[:, None]
-    D[-1], spread_out[:, -1] = settings.fit_intercept, np.append(-centre, settings.fit_intercept)
-    spread_out[:, :-1] = fitter.scaling.to_user(spread_out[:, :-1])
 
-    s, r = sample.sample_weight[rows], (sample.y - sample.X @ fit.coef - fit.intercept)[rows]
-    basis = orthonormaliser(D * np.sqrt(s))
-    D, spread_out, k = basis @ D, basis @ spread_out, len(basis)
-    if k >= len(r) or k == 0 or not r.any():
-        return Sandwich(np.full((len(beta) + 1, 1), np.nan if k >= len(r) else 0.0), len(r) - k)
-    h = curvatures(r, k, tau, q)
-    h += 1e-6 * h.mean()
-    influence = np.linalg.solve(D * (s * h) @ D.T, D)
-    leverage = s * h * np.einsum("ki,ki->i", influence, D)
-    # A fit pulls its own residuals towards 0, and most of all those with leverage.
-    pulled = np.maximum(1 - leverage, 0.1) if q >= 2 else np.sqrt(1 - k / len(r))
-    influence *= s * psi(r, tau, q) / pulled
-    triangle = np.asarray(np.linalg.qr(influence.T, mode="r"))
-    return Sandwich(spread_out.T @ triangle.T, len(r) - k)
+def unpenalised(sample: Sample, blocks: np.ndarray, settings: Settings) -> Sandwich:
+    """Of the unpenalised fit with these zeros and ties."""
+    settings = settings.model_copy(update={"l1_ratio": 0.0, "ridge": 0.0})
+    return Sandwich.create(sample, fit_blocks(sample, blocks, settings), settings)
 
 
 @one_blas_thread
 def standard_errors(sample: Sample, fit: Fit, settings: Settings) -> tuple[np.ndarray, float]:
-    """For each column, NaN where it is not selected, and for the intercept."""
-    errors = np.linalg.norm(sandwich(sample, fit, settings).root, axis=1)
-    selected = fit.coef != 0
-    return np.where(selected, errors[:-1], np.nan), errors[-1] if settings.fit_intercept else np.nan
+    """The oracle theory's errors, for each column and for the intercept; NaN where the model has no
+    such term. They are for simulations: nothing is withheld, and shrinkage is ignored."""
+    sandwich = Sandwich.create(sample, fit, settings)
+    errors = np.where(sandwich.design.free, sandwich.std_error(sandwich.design.to_terms), np.nan)
+    return errors[1:], float(errors[0])

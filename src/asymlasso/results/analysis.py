@@ -12,7 +12,8 @@ import pandas as pd
 
 from asymlasso.data.coding import Coding
 from asymlasso.errors import InputError
-from asymlasso.inference import selection_frequencies, split_p_values
+from asymlasso.inference import p_values as family_p_values
+from asymlasso.inference import selection_frequencies
 from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
 from asymlasso.results.result import Result, predictions
 from asymlasso.sample import Sample
@@ -62,7 +63,7 @@ class Analysis:
             table = result.table(level)
             for name, count, usual, resample in (
                 ("frequency", frequencies, RESAMPLES, selection_frequencies),
-                ("p_value", p_values, SPLITS, split_p_values),
+                ("p_value", p_values, SPLITS, family_p_values),
             ):
                 if count:
                     count = usual if count is True else count

@@ -1,0 +1,42 @@
+"""The loss's expected curvature E[psi'(e_i)] in each row. At q = 1, the error's density."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from asymlasso.inference.scale import fit_scale
+from asymlasso.loss import psi
+
+# A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
+# window for each parameter. A rare level then borrows its density, and a large sample does not.
+_POOLED = 10.0
+
+
+def hall_sheather(n: int, tau: float) -> float:
+    """Hall and Sheather's (1988) bandwidth for the density at a quantile, in units of tau."""
+    z = ndtri(tau)
+    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return float((ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3))
+
+
+def curvatures(
+    basis: np.ndarray, weights: np.ndarray, r: np.ndarray, tau: float, q: float
+) -> np.ndarray:
+    """Positive, for residuals r that are not all 0. Below q = 2, psi' is infinite at 0, and is
+    averaged over a window around 0, as in Powell's (1991) estimate."""
+    n, k = basis.shape
+    if q >= 2:
+        h = q * (q - 1) * np.where(r < 0, 1 - tau, tau) * np.abs(r) ** (q - 2)
+        return np.maximum(h, 1e-6 * h.mean())
+    sigma = fit_scale(basis, weights, r).sigma
+    u = r / sigma
+    size = np.sort(np.abs(u))
+    below = np.clip(np.mean(r < 0) + np.mean(r == 0) / 2, 1 / n, 1 - 1 / n)
+    inside = min(int(2 * hall_sheather(n, below) * n) + 1 + k, n)
+    width = max(size[inside - 1], size[size > 0][0]) * (1 + 1e-6)  # it holds the row on its edge
+    h = (psi(u + width, tau, q) - psi(u - width, tau, q)) / (2 * width)
+    # At q = 1 the fit itself puts k residuals at 0, which say nothing about the density. This
+    # crowding fades as q rises.
+    h *= 1 - (2 - q) ** 2 * k / max(np.count_nonzero(size < width), k + 1)
+    leverage = weights * np.einsum("ik,ik->i", basis, basis)
+    pooled = _POOLED * leverage / (_POOLED * leverage + inside / n)
+    return (pooled * h.mean() + (1 - pooled) * h) * sigma ** (q - 2)

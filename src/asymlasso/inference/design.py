@@ -1,0 +1,85 @@
+"""The design matrix of a selected model: dropped groups are left out, and tied ones are summed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asymlasso.sample import Sample
+from asymlasso.selection import Fit
+from asymlasso.selection.scaling import positions
+from asymlasso.settings import Settings
+
+_RANK = 1e-9  # standardised columns with a smaller singular value are linearly dependent
+_ALIASED = 1e-6  # a contrast with a larger share in their null space cannot be estimated
+
+
+@dataclass(frozen=True)
+class ModelDesign:
+    """The terms are (intercept, *columns). Rows of weight 0 are left out."""
+
+    basis: np.ndarray  # rows x parameters, orthonormal under the sample weights
+    to_terms: (
+        np.ndarray
+    )  # terms x parameters: the terms of the model `basis @ b` are `to_terms @ b`
+    standardised: np.ndarray  # the same map from the standardised columns, aliased ones included
+    null: np.ndarray  # a column for each combination of the standardised columns that is 0
+
+    @property
+    def free(self) -> np.ndarray:
+        """For each term, whether the model estimates it."""
+        return np.asarray(self.standardised.any(axis=1))
+
+    def aliased(self, contrasts: np.ndarray) -> np.ndarray:
+        """For each contrast of the terms, whether equally good fits give it different values."""
+        c = contrasts @ self.standardised
+        return np.linalg.norm(c @ self.null, axis=1) > _ALIASED * np.linalg.norm(c, axis=1)
+
+    def aliased_with(self, contrast: np.ndarray) -> np.ndarray:
+        """For each term, whether it can make up for a change in this aliased contrast."""
+        change = self.null @ (contrast @ self.standardised @ self.null)
+        moves = np.abs(change) > _ALIASED * np.abs(change).max()
+        return np.asarray(self.standardised[:, moves].any(axis=1))
+
+    def hypothesis(self, terms: np.ndarray) -> np.ndarray:
+        """Orthonormal contrasts of the parameters that are 0 if the given terms are."""
+        own = self.standardised[terms].any(axis=0)
+        _, values, vectors = np.linalg.svd(self.null[own].T)
+        estimable = vectors[np.count_nonzero(values > _ALIASED) :]
+        contrasts = estimable @ np.linalg.pinv(self.standardised[terms][:, own])
+        return np.linalg.qr((contrasts @ self.to_terms[terms]).T).Q.T
+
+
+def _parameters(sample: Sample, fit: Fit, settings: Settings) -> np.ndarray:
+    """A matrix of 0 and 1, columns x parameters: which parameter each coefficient is."""
+    block, position = fit.blocks[sample.groups], positions(sample.groups)
+    # A tie pads the shorter group with zeros, which then hold for the longer one too.
+    shortest = np.full(len(block) + 1, len(block))
+    np.minimum.at(shortest, fit.blocks, np.bincount(sample.groups))
+    free = (block >= 0) & (position < shortest[block])
+    if settings.l1_ratio:
+        free &= (fit.coef != 0) | sample.unpenalised[sample.groups]
+    key = np.where(free, block * len(block) + position, -1)
+    return (key[:, None] == np.unique(key[free])).astype(float)
+
+
+def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
+    """`sample` has no rows of weight 0."""
+    s, centred = sample.sample_weight, settings.fit_intercept
+    share = _parameters(sample, fit, settings)
+    used = share.any(axis=1)
+    Z = sample.X[:, used] @ share[used]
+    varies = (Z[0] * centred != Z).any(axis=0)
+    Z, share = Z[:, varies], share[:, varies]
+    mean = s @ Z / s.sum() * centred
+    Z -= mean
+    standardised = np.vstack([-mean, share])
+    if centred:
+        Z = np.column_stack([np.ones(len(Z)), Z])
+        standardised = np.column_stack([np.arange(len(standardised)) == 0, standardised])
+    norms = np.sqrt(np.einsum("i,ik,ik->k", s, Z, Z))
+    Z /= norms
+    standardised /= norms
+    _, values, vectors = np.linalg.svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
+    rank = np.count_nonzero(values > _RANK)
+    whiten = vectors[:rank].T / values[:rank]
+    return ModelDesign(Z @ whiten, standardised @ whiten, standardised, vectors[rank:].T)

@@ -1,0 +1,186 @@
+"""What a fit says about the truth, term by term. The terms are (intercept, *columns)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asymlasso.errors import InputError
+from asymlasso.inference.hypotheses import joint_p_value
+from asymlasso.inference.intervals import margins, rows_beyond, support, too_few_beyond
+from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
+from asymlasso.sample import Sample
+from asymlasso.selection import Fit
+from asymlasso.selection.fitter import one_blas_thread
+from asymlasso.settings import Settings
+
+_USUAL_LEVEL = 0.95  # a standard error is withheld where an interval at this level would be
+_NAMED = 3  # aliased groups that a reason lists
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """An entry for each contrast. What is withheld, or not in the model, is NaN."""
+
+    estimate: np.ndarray
+    std_error: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    withheld: np.ndarray  # the reason, or ""
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"level = {level!r}: should be above 0 and below 1, such as 0.95")
+
+
+class Inference:
+    """Standard errors, intervals and tests for one fit. Each is computed when it is first needed.
+
+    They take the selection as right. A shrunken fit is biased, so it gets those of the unpenalised
+    fit of all groups, if there are rows enough for that.
+    """
+
+    def __init__(self, sample: Sample, fit: Fit, settings: Settings) -> None:
+        self.sample, self.fit, self.settings = sample, fit, settings
+        self._terms = np.append(fit.intercept, fit.coef)
+        self._selected = np.append(settings.fit_intercept, fit.blocks[sample.groups] >= 0)
+        self._by_level: dict[float, Intervals] = {}
+        penalised = (fit.blocks >= 0) & ~sample.unpenalised
+        self.shrunken = bool(not fit.refit and fit.lam > 0 and penalised.any())
+
+    @cached_property
+    @one_blas_thread
+    def _sandwich(self) -> Sandwich:
+        every = np.arange(len(self.sample.labels))
+        if self.shrunken and can_fit(self.sample, every):
+            return unpenalised(self.sample, every, self.settings)
+        return Sandwich.create(self.sample, self.fit, self.settings)
+
+    @property
+    def _refusal(self) -> str:
+        """Why no term at all can have an interval, or ""."""
+        if self.shrunken and not can_fit(self.sample, np.arange(len(self.sample.labels))):
+            return "the fit is shrunken, and there are too few rows to fit all groups unpenalised"
+        return "the fit passes through every row" if self._sandwich.degrees < 1 else ""
+
+    @property
+    def kind(self) -> str:
+        """The kind of standard error, in words."""
+        return self._sandwich.dependence.kind
+
+    @property
+    def method(self) -> str:
+        """How the intervals are made, in words."""
+        if (self.settings.tau, self.settings.q) == (0.5, 2):
+            return "Student's t"
+        return "inverted rank-score test" if self.settings.q == 1 else "inverted score test"
+
+    @property
+    def rows_beyond(self) -> int:
+        """How many rows lie above the fit, or below it for tau under 0.5."""
+        return rows_beyond(self._sandwich)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """For each 0/1 column, such as a factor's level, the rows in which it is 1. Else NaN."""
+        X, counted = self.sample.X, (self.sample.sample_weight > 0)[:, None]
+        binary = np.all((X == 0) | (X == 1), axis=0, where=counted)
+        return np.append(np.nan, np.where(binary, np.sum(X == 1, axis=0, where=counted), np.nan))
+
+    @property
+    def aliased(self) -> np.ndarray:
+        """For each term, whether other terms can take over its part of the fit."""
+        aliased = np.zeros(len(self._terms), bool)
+        aliased[self._selected] = self._sandwich.design.aliased(self._unit(self._selected))
+        return aliased
+
+    @cached_property
+    def std_error(self) -> np.ndarray:
+        """For each term; NaN if it is dropped or withheld. Much cheaper than `intervals`."""
+        errors = np.full(len(self._terms), np.nan)
+        errors[self._selected] = self._screen(self._unit(self._selected), _USUAL_LEVEL)[0]
+        return errors
+
+    def covariance(self, terms: np.ndarray | None = None) -> np.ndarray:
+        """Of the terms with these indices, by default all. NaN where `std_error` is."""
+        index = np.arange(len(self._terms))[slice(None) if terms is None else terms]
+        known = np.isfinite(self.std_error[index])
+        result = np.full((len(index), len(index)), np.nan)
+        if known.any():
+            contrasts = self._sandwich.design.to_terms[index[known]]
+            result[np.ix_(known, known)] = contrasts @ self._sandwich.covariance @ contrasts.T
+        return (result + result.T) / 2
+
+    def intervals(self, level: float = 0.95, contrasts: np.ndarray | None = None) -> Intervals:
+        """For each term, or for each row of `contrasts`, a linear combination of the terms."""
+        check_level(level)
+        if contrasts is not None:
+            return self._intervals(np.atleast_2d(contrasts), level)
+        if level not in self._by_level:
+            found = self._intervals(self._unit(self._selected), level)
+            numbers = np.full((3, len(self._terms)), np.nan)
+            numbers[:, self._selected] = found.std_error, found.lower, found.upper
+            withheld = np.full(len(self._terms), "", object)
+            withheld[self._selected] = found.withheld
+            held = ~self._sandwich.design.free  # a term that the model holds at 0 is not a sure 0
+            numbers[:, held] = np.nan
+            withheld[held & self._selected & self._constant] = "its column is constant"
+            self._by_level[level] = Intervals(self._terms, *numbers, withheld)
+        return self._by_level[level]
+
+    @one_blas_thread
+    def joint_p_values(self) -> np.ndarray:
+        """For each selected group, the p-value that all its coefficients are 0. Else NaN."""
+        p = np.full(len(self.sample.labels), np.nan)
+        for group in () if self._refusal else np.flatnonzero(self.fit.blocks >= 0):
+            p[group] = joint_p_value(self._sandwich, group)
+        return p
+
+    @property
+    def _constant(self) -> np.ndarray:
+        return np.append(False, np.ptp(self._sandwich.sample.X, axis=0) == 0)
+
+    def _unit(self, terms: np.ndarray) -> np.ndarray:
+        """The contrasts that pick out single terms."""
+        return (terms.nonzero()[0][:, None] == np.arange(len(terms))).astype(float)
+
+    def _alias_reason(self, contrast: np.ndarray) -> str:
+        others = self._sandwich.design.aliased_with(contrast)[1:] & (contrast[1:] == 0)
+        names = [str(self.sample.labels[g]) for g in np.unique(self.sample.groups[others])]
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        return f"it is aliased with {', '.join(names[:_NAMED]) or 'other terms'}{more}"
+
+    @one_blas_thread
+    def _screen(
+        self, contrasts: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each contrast's standard error, Wald margin, rows beyond the fit, and reason if withheld.
+        One that is 0 by the model's constraints has a margin of 0, and no error."""
+        errors, wald, beyond = np.full((3, len(contrasts)), np.nan)
+        reasons, sandwich = np.full(len(contrasts), self._refusal, object), self._sandwich
+        if self._refusal:
+            return errors, wald, beyond, reasons
+        c, aliased = contrasts @ sandwich.design.to_terms, sandwich.design.aliased(contrasts)
+        reasons[aliased] = [self._alias_reason(contrast) for contrast in contrasts[aliased]]
+        live = c.any(axis=1) & ~aliased
+        critical, beyond[live], reasons[live] = support(sandwich, c[live], level)
+        errors[live] = np.where(reasons[live] == "", sandwich.std_error(c[live]), np.nan)
+        wald[live], wald[~live & ~aliased] = critical * errors[live], 0.0
+        return errors, wald, beyond, reasons
+
+    @one_blas_thread
+    def _intervals(self, contrasts: np.ndarray, level: float) -> Intervals:
+        errors, wald, beyond, reasons = self._screen(contrasts, level)
+        sandwich, estimate = self._sandwich, contrasts @ self._terms
+        reach = margins(sandwich, contrasts @ sandwich.design.to_terms, wald, beyond)
+        unbounded = np.isinf(reach).any(axis=0)
+        reasons[unbounded], reach[:, unbounded] = too_few_beyond(sandwich), np.nan
+        centre = contrasts @ sandwich.terms
+        lower = np.minimum(centre - reach[0], estimate)
+        upper = np.maximum(centre + reach[1], estimate)
+        return Intervals(estimate, np.where(unbounded, np.nan, errors), lower, upper, reasons)
+
+
+def infer(sample: Sample, fit: Fit, settings: Settings) -> Inference:
+    return Inference(sample, fit, settings)
