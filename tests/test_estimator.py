@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from asymlasso import AdaptiveGroupLasso
-from asymlasso.errors import ConvergenceError, InputError
+from asymlasso.errors import ConvergenceError, InputError, PredictionWarning
 from asymlasso.saved import SavedModel
 from asymlasso.settings import Settings
 
@@ -218,7 +218,7 @@ def test_all_dummies_and_a_level_seen_once():
 def test_new_level_and_missing_value_are_named():
     table = frame()
     model = AdaptiveGroupLasso(formula="y ~ site + age").fit(table)
-    with pytest.raises(InputError, match="column 'site' has the new level 'east'"):
+    with pytest.warns(PredictionWarning, match="150 of 150 rows with a new level of site"):
         model.predict(table.assign(site="east"))
     table.loc[5, "age"] = np.nan
     with pytest.raises(InputError, match=r"'age' is missing \(NaN\) in row 5"):
@@ -250,7 +250,7 @@ def test_saved_model_predicts_the_same(tmp_path, model):
         ({"fused": "yes"}, "no group 'yes'"),
         ({"preset": "papers"}, "preset = 'papers': should be one of"),
         ({"groups": [1, 2]}, "2 labels: should have 8"),
-        ({"formula": "y ~ x"}, "needs a pandas data frame"),
+        ({"formula": "y ~ x"}, "needs a pandas or Polars data frame"),
         ({"cv": 500}, "500"),
         ({"cv": [0, 1]}, "should have 120 entries"),
         ({"cv_scheme": "block"}, "'block'"),

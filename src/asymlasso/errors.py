@@ -11,3 +11,7 @@ class ConvergenceError(RuntimeError):
 
 class GapWarning(UserWarning):
     """A solution is returned with a duality gap above the tolerance."""
+
+
+class PredictionWarning(UserWarning):
+    """Some rows to predict have a new level, or lie outside the range of a spline."""

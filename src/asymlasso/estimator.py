@@ -274,7 +274,7 @@ standardize, tol, max_iter
 
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = inputs.matrix(self, self._data, X)
+        X = inputs.matrix(self, self._data, X, np.any([r.fit.coef for r in self._results], axis=0))
         return self._analysis.predict(X)
 
     def _at(self, tau: float | None) -> Result:

@@ -3,20 +3,38 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from asymlasso.data.coding import Coding
-from asymlasso.data.reshape import widen
-from asymlasso.data.spec import Reshape
-from asymlasso.data.terms import columns_of, pick_columns
+from asymlasso.data.columns import Column
+from asymlasso.data.files import open_sheet
+from asymlasso.data.frames import as_frame, pick_columns
+from asymlasso.data.migration import coding_from_version_1
+from asymlasso.data.names import find, lookalikes
+from asymlasso.data.numerals import Notation
+from asymlasso.data.reshape import narrow, source_columns, widen
+from asymlasso.data.sheet import Sheet
+from asymlasso.data.spec import Reading, Reshape
 from asymlasso.errors import InputError
 from asymlasso.results.result import Result, predictions
 
-VERSION = 1
+VERSION = 2
+
+
+class Rows(NamedTuple):
+    index: pd.Index  # the table's rows, or its units
+    complete: np.ndarray  # for each of them, whether it has every value that the model needs
+    X: np.ndarray  # the model's columns, for the complete ones
+
+    def frame(self, values: np.ndarray, columns: Sequence[Any]) -> pd.DataFrame:
+        """Values of the complete rows, among NaN for the others."""
+        filled = np.full((len(self.complete), len(columns)), np.nan)
+        filled[self.complete] = values
+        return pd.DataFrame(filled, self.index, columns)
 
 
 class SavedModel(BaseModel):
@@ -31,11 +49,13 @@ class SavedModel(BaseModel):
     coef: list[list[float]]  # for each tau and column
     coding: Coding
     missing: tuple[str, ...] = ()
+    notation: Notation | None = None
     reshape: Reshape | None = None
     times: list[str] = []
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
+        self.coding.check()
         shape = (len(self.taus), len(self.coding.layout()))
         if np.shape(self.coef) != shape or len(self.intercept) != shape[0]:
             raise ValueError("the coefficients do not match the terms")
@@ -43,7 +63,7 @@ class SavedModel(BaseModel):
 
     @classmethod
     def create(cls, results: Sequence[Result], coding: Coding, **source: Any) -> Self:
-        """`source` gives the missing-value codes and the reshaping of the training file."""
+        """`source` gives the missing-value codes, notation and reshaping of the training file."""
         return cls(
             taus=[result.settings.tau for result in results],
             q=results[0].settings.q,
@@ -60,32 +80,72 @@ class SavedModel(BaseModel):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        def whole_keys(entry: dict[str, Any]) -> dict[Any, Any]:
-            # poly() numbers its constants, and JSON has turned those keys into text.
-            numbered = all(k.isdecimal() and isinstance(v, float | int) for k, v in entry.items())
-            return {int(k): v for k, v in entry.items()} if numbered else entry
-
+        raw = Path(path).read_bytes()
         try:
-            content = json.loads(Path(path).read_bytes(), object_hook=whole_keys)
-            version = content["version"]
-            if version == VERSION:
+            content = json.loads(raw)
+            if (version := content["version"]) == 1:
+                content |= {"version": VERSION, "coding": coding_from_version_1(content["coding"])}
+            if content["version"] == VERSION:
                 return cls.model_validate(content)
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
             raise InputError(f"{path} is not a model that asymlasso saved: {cause}") from None
-        raise InputError(f"{path} has format version {version}; this release reads {VERSION}")
+        raise InputError(f"{path} has format version {version}; this release reads up to {VERSION}")
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A row for each row or unit and a column for each tau; NaN where a value is missing."""
-        needed = columns_of(self.coding.terms)
+    @property
+    def used(self) -> np.ndarray:
+        """For each column of the model, whether a prediction depends on it."""
+        return np.any(self.coef, axis=0)
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether these are quantiles of an increasing transformation, such as log(price)."""
+        return self.q == 1 and self.coding.response is not None and self.coding.response.can_undo
+
+    def read(self, path: str | Path, reading: Reading | None = None) -> pd.DataFrame:
+        """The columns of a file that the model needs, each read as it was at the fit."""
+        return self.open(path, reading or Reading())[1]
+
+    def open(self, path: str | Path, reading: Reading) -> tuple[Sheet, pd.DataFrame]:
+        """As `read`, and with all the file's cells."""
+        reading = reading.model_copy(update={"missing": (*self.missing, *reading.missing)})
+        needed, keys = source_columns(self.reshape, self.times, self.coding.needed(self.used))
+        columns = dict.fromkeys(keys, Column("label")) | self.coding.columns
+        levels = {name: c.labels for name, c in columns.items() if c.kind == "label"}
+        sheet = open_sheet(path, reading, {name: levels.get(name, ()) for name in needed})
+        names = {name: find(name, sheet.columns) for name in needed}
+        labelled = {found: levels[name] for name, found in names.items() if name in levels}
+        words = {found for name in levels for found in lookalikes(name, sheet.columns)}
+        notation = sheet.notation(reading, words, self.notation)
+        return sheet, sheet.table(names.values(), reading, notation, labelled)
+
+    def rows(self, table: Any) -> Rows:
+        """A pandas or Polars frame, reshaped and coded as the training rows were."""
+        table, needed = as_frame(table), self.coding.needed(self.used)
         if self.reshape:
-            table, _ = widen(table, self.reshape, None, needed, self.times)
+            reshape = narrow(self.reshape, self.times, needed)
+            table, _ = widen(table, reshape, None, needed, self.times)
         table = pick_columns(table, needed)
         complete = table.notna().all(axis=1).to_numpy()
-        values = np.full((len(table), len(self.taus)), np.nan)
-        if complete.any():
-            X = self.coding.matrix(table[complete])
-            values[complete] = predictions(
-                X, np.array(self.coef), np.array(self.intercept), self.taus
+        return Rows(table.index, complete, self.coding.matrix(table[complete], self.used))
+
+    def predict(self, table: Any, original_scale: bool = False) -> pd.DataFrame:
+        """A row for each row or unit and a column for each tau; NaN where a value is missing.
+
+        `original_scale` undoes the transformation of the response, where `can_undo` is true.
+        """
+        values = self.predict_rows(self.rows(table))
+        return self.undo(values) if original_scale else values
+
+    def predict_rows(self, rows: Rows) -> pd.DataFrame:
+        values = predictions(rows.X, np.array(self.coef), np.array(self.intercept), self.taus)
+        return rows.frame(values, self.taus)
+
+    def undo(self, values: pd.DataFrame) -> pd.DataFrame:
+        if not (self.can_undo and self.coding.response):
+            raise InputError(
+                "only quantiles (q = 1) of an increasing transformation of one column, such as "
+                "log(y), can be put on the original scale"
             )
-        return pd.DataFrame(values, index=table.index, columns=self.taus)
+        undone = self.coding.response.undo(values.to_numpy())
+        return pd.DataFrame(undone, values.index, values.columns)

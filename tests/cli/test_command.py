@@ -148,6 +148,7 @@ def test_reshaped_and_fused_model_predicts_units(tmp_path, no_figures, capsys):
 
 def test_predict_reads_a_file_saved_another_way(done, tmp_path, capsys):
     new = make_table().drop(columns="y").iloc[:8, ::-1].rename(columns=str.upper)
+    new.loc[4, "MY VAR"] = np.nan
     new.to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     assert run("predict", done / "out", tmp_path / "new.csv", "--out", tmp_path / "p.csv") == 0
     assert "1 of 8 have missing values" in capsys.readouterr().err
@@ -209,8 +210,8 @@ def test_unconverged_fit_fails_and_writes_nothing(done, tmp_path, capsys):
 
 def test_predict_refuses_bad_input(done, tmp_path, capsys):
     file, model = tmp_path / "new.csv", tmp_path / "model.json"
-    make_table().assign(site="z").to_csv(file, index=False)
-    assert_one_line(capsys, run("predict", done / "out", file), "'site' has the new level 'z'")
+    make_table().drop(columns="site").to_csv(file, index=False)
+    assert_one_line(capsys, run("predict", done / "out", file), "no column 'site'")
     assert_one_line(capsys, run("predict", done / "out", file, "--out", file), "would overwrite")
     assert_one_line(capsys, run("predict", file, file), "not a model")
     saved = json.loads((done / "out" / "model.json").read_text())

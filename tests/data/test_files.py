@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from asymlasso.data import files
+from asymlasso.data import limits
 from asymlasso.data.files import read_table
 from asymlasso.data.spec import Reading
 from asymlasso.errors import InputError
@@ -39,9 +40,8 @@ VARIANTS = {
     "decimal commas": EUROPEAN,
     "points between thousands": EUROPEAN.replace("1200", "1.200"),
     "commas between thousands": CLEAN.replace("1200", '"1,200"'),
-    "windows": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": EUROPEAN.replace("\n", "\r\n"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
-    "unicode text from excel": CLEAN.replace(",", "\t").encode("utf-16"),
     "old mac lines": CLEAN.replace("\n", "\r"),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
@@ -69,14 +69,18 @@ def test_variant_gives_the_clean_table(read, name):
         ("", "empty"),
         ("a,b\n", "no records"),
         ("1,2\n3,4\n", "row 1 holds only numbers"),
-        ("a b\n1 2\n", "one column"),
         ("a,b,a\n1,2,3\n", "more than one column is named 'a'"),
         (CLEAN + "Basel,2\n", "row 5 has 2 fields"),
         (CLEAN + "Basel,2,5,7\n", "row 5 has 4 fields"),
         (CLEAN + "Total,-0.75,1234\n", "row 5 holds 'Total'"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "row 3 opens a quotation mark"),
         (b"\xd0\xcf\x11\xe0\x00\x00\x81", "not text"),
+        (CLEAN.replace("ö", "o").replace("ß", "s").encode("cp1252"), "line 2 is not .* cp1252"),
+        (CLEAN.encode("utf-16"), "name its `encoding`"),
+        ("a,b\nx,1\n#REF!,2\n", "'a' holds '#REF!' in row 3"),
+        (",".join(map("c{}".format, range(120_000))) + "\n", "120,000 columns are past the limit"),
     ],
+    ids=lambda value: repr(value[:30]),
 )
 def test_bad_file_names_the_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -110,8 +114,84 @@ def test_missing_codes_match_by_value_or_text(read):
     np.testing.assert_array_equal(table, [[np.nan, np.nan], [1.5, 2], [np.nan, 3]])
 
 
-def test_named_encoding(read):
-    assert list(read("рост,y\n1,2\n".encode("cp1251"), encoding="cp1251")) == ["рост", "y"]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "mac_roman"])
+def test_named_encoding(read, encoding):
+    assert_clean(read(CLEAN.encode(encoding), encoding=encoding))
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [("x\n1.5\n2\n", [1.5, 2]), ("x\n1,5\n2,5\n", [1.5, 2.5]), ("x\nNew York\n", ["New York"])],
+)
+def test_one_column(read, content, values):
+    assert read(content).to_dict("list") == {"x": values}
+
+
+def test_last_cell_with_a_line_break_and_a_comma(read):
+    assert (
+        read('y,a\n1,x\n2,"12 Main St\nSpringfield, IL"\n')["a"][3] == "12 Main St\nSpringfield, IL"
+    )
+
+
+@pytest.mark.parametrize("site", ["west", "New York"])
+def test_last_row_with_only_a_label_is_a_record(read, site):
+    table = read(f"site,y\neast,1\nNew York,2\n{site},\n")
+    assert table["site"][4] == site
+    assert np.isnan(table["y"][4])
+
+
+def test_text_with_a_comma_does_not_make_thousands(read):
+    assert read('x,picks\n1.234,"1,2"\n2.345,"1,2,3"\n')["x"].tolist() == [1.234, 2.345]
+    assert read('x,picks\n1.234,"1,2"\n2.345,"2,3"\n')["x"].tolist() == ["1.234", "2.345"]
+
+
+def test_parquet_numbers_are_not_parsed_again(tmp_path):
+    columns = {
+        "decimal": [Decimal("1.234"), Decimal("12.345"), None],
+        "single": np.array([0.5, -999.9, 2], np.float32),
+        "picks": ["1,2", "2,3", "1,3"],
+        "lists": [[1], [2, 3], []],
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "table.parquet")
+    table = read_table(tmp_path / "table.parquet", Reading(missing=[-999.9]))
+    np.testing.assert_array_equal(table["decimal"], [1.234, 12.345, np.nan])
+    np.testing.assert_array_equal(table["single"], [0.5, np.nan, 2])
+
+
+@pytest.fixture
+def read_book(tmp_path):
+    def read_book(rows, change=lambda sheet: None):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        change(book.active)
+        book.save(tmp_path / "table.xlsx")
+        return read_table(tmp_path / "table.xlsx")
+
+    return read_book
+
+
+def test_excel_numbers_are_not_parsed_again(read_book):
+    table = read_book([["x", "picks"], [1.234, "1,2"], ["NA", "2,3"], [12.345, "1,3"]])
+    np.testing.assert_array_equal(table["x"], [1.234, np.nan, 12.345])
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("#DIV/0!", "'#DIV/0!'"), ("=A2*2", "a formula with")])
+def test_excel_cell_without_a_value_is_named(read_book, cell, cause):
+    with pytest.raises(InputError, match=f"column 'b' holds {cause}.* in row 3"):
+        read_book([["a", "b"], [1, 2], [3, cell], [5, 6]])
+
+
+def test_merged_label_holds_for_its_rows(read_book):
+    rows = [["Rents"], ["site", "y"], ["a", 1], [None, 2], [None, 3], ["b", 4], [None, 5]]
+    table = read_book(rows, lambda sheet: [sheet.merge_cells(r) for r in ("A1:B1", "A3:A5")])
+    assert table["site"].fillna("").tolist() == ["a", "a", "a", "b", ""]
+
+
+@pytest.mark.parametrize("stray", ["x", 1])
+def test_stray_cell_in_the_far_corner(read_book, stray):
+    table = read_book([["a", "b"], [1, 2], [3, 4]], lambda sheet: sheet.cell(2**20, 2**14, stray))
+    assert table.to_dict("list") == {"a": [1, 3], "b": [2, 4]}
 
 
 def test_parquet_keeps_the_order_of_levels(tmp_path):
@@ -148,7 +228,7 @@ def test_damaged_file(tmp_path, name):
 
 def test_size_limit_is_checked_before_reading(tmp_path):
     with (tmp_path / "big.xlsx").open("wb") as file:
-        file.truncate(files.MAX_MEGABYTES["Excel"] * 10**6 + 1)
+        file.truncate(limits.MAX_MEGABYTES["Excel"] * 10**6 + 1)
     with pytest.raises(InputError, match="the limit for Excel files is 50 MB"):
         read_table(tmp_path / "big.xlsx")
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
-from asymlasso.data import coding, download
+from asymlasso.data import download, limits
 from asymlasso.data.prepare import prepare
 from asymlasso.data.spec import Dataset
 from asymlasso.errors import InputError
@@ -95,7 +96,7 @@ def test_identifier_is_refused(prepared):
 
 
 def test_matrix_past_the_limit_is_refused(prepared, table, monkeypatch):
-    monkeypatch.setattr(coding, "MAX_CELLS", 300)
+    monkeypatch.setattr(limits, "MAX_CELLS", 300)
     with pytest.raises(InputError, match="60 rows by 6 model columns"):
         prepared(table)
 
@@ -105,7 +106,6 @@ def test_matrix_past_the_limit_is_refused(prepared, table, monkeypatch):
     [
         ({"response": "My Vars"}, "did you mean 'My Var'"),
         ({"response": "site"}, "'site' holds 'b' in row 2"),
-        ({"groups": {"g": ["x1"], "h": ["x1"]}}, "'x1' more than once"),
         ({"groups": {"g": ["x1", "y"]}}, "response 'y' is also among"),
         ({"formula": "x1 ~ x2"}, "response is 'x1', not 'y'"),
         ({"unpenalised": ["age"]}, "no group 'age'"),
@@ -145,11 +145,117 @@ def test_given_folds_and_test_rows(prepared, table):
     assert len(set(zip(data.folds, table["site"][6:], strict=True))) == len(set(data.folds)) == 3
 
 
-def test_test_rows_with_a_new_level_are_counted(prepared, table):
+def test_test_rows_with_a_new_level_are_kept_and_counted(prepared, table):
     table.loc[59, "site"] = "d"
-    data = prepared(table, folds="blocked", test=0.1)
-    assert data.counts["test rows dropped for a level not seen in training"] == 1
-    assert len(data.test.y) == 5
+    data = prepared(table, formula="site", folds="blocked", test=0.1)
+    assert data.counts["test rows with a new level of site, given its average effect"] == 1
+    np.testing.assert_allclose(data.test.X[-1], data.sample.X.mean(axis=0))
+
+
+def test_forward_folds_train_on_the_past_and_hold_out_the_end(prepared, table):
+    data = prepared(table, formula="x1", folds="forward", test=0.2)
+    assert data.test_rows.tolist() == list(range(50, 62))
+    assert data.sample.serial
+    for roles, (train, test) in zip(data.folds, TimeSeriesSplit(5).split(range(48)), strict=True):
+        assert np.flatnonzero(roles == 0).tolist() == train.tolist()
+        assert np.flatnonzero(roles == 1).tolist() == test.tolist()
+
+
+def test_blocked_folds_can_keep_rows_together(prepared, table):
+    folds = {"scheme": "blocked", "column": "day"}
+    data = prepared(table.assign(day=np.arange(60) // 4), formula="x1", folds=folds, test=0.3)
+    assert data.test_rows.tolist() == list(range(46, 62))
+    assert np.ptp(data.folds.reshape(-1, 4), axis=1).max() == 0
+
+
+def test_response_is_scaled_by_the_training_rows(prepared, table):
+    data = prepared(table, formula="scale(y) ~ x1", folds="blocked", test=0.25)
+    train, test = table["y"][:45], table["y"][45:]
+    np.testing.assert_allclose(data.test.y, (test - train.mean()) / train.std())
+
+
+LONG = [str(1234567890123456780 + k) for k in range(3)]
+
+
+@pytest.mark.parametrize("labels", [LONG, ["01", "1", "2"], ["2.1", "2.10", "beta"]])
+@pytest.mark.parametrize("keys", [{"factors": ["code"]}, {"formula": "C(code)"}])
+def test_labels_stay_as_typed(prepared, table, labels, keys):
+    data = prepared(table[["y"]].assign(code=labels * 20), **keys)
+    assert [name.split("[")[1] for name in data.columns] == [f"{text}]" for text in labels[1:]]
+
+
+def test_long_ids_are_different_folds(prepared, table, tmp_path):
+    table["id"] = np.array(LONG * 20, np.int64)
+    keys = {"response": "y", "folds": {"scheme": "given", "column": "id"}}
+    table.to_parquet(file := tmp_path / "table.parquet")
+    for data in (prepared(table, **keys), prepare(Dataset(file=str(file), **keys))):
+        assert data.folds.tolist() == [0, 1, 2] * 20
+
+
+def test_stated_levels_match_other_spellings_of_their_numbers(prepared, table):
+    data = prepared(table.astype({"dose": float}), formula="dose", levels={"dose": [10, 2, 1]})
+    assert data.columns == ("dose[2]", "dose[1]")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"levels": {"fire": ["NA", "None", "one"]}},
+        {"formula": "C(fire, levels=['NA', 'None', 'one'])"},
+    ],
+)
+def test_na_is_a_level_if_declared(prepared, table, keys):
+    data = prepared(table[["y"]].assign(fire=["NA", "None", "one"] * 20), **keys)
+    assert data.sample.X.sum(axis=0).tolist() == [20, 20]
+    assert len(data.sample.y) == 60
+
+
+def test_two_spellings_of_a_level(prepared, table):
+    table.loc[1, "site"] = "A"
+    with pytest.raises(InputError, match=r"'A', 'a', which differ only in letter case.*`levels`"):
+        prepared(table)
+    assert prepared(table, formula="site", levels={"site": list("abc")}).coding.level_rows() == {
+        f"site[{level}]": 20 for level in "abc"
+    }
+    assert len(prepared(table, formula="site", levels={"site": list("aAbc")}).columns) == 3
+
+
+def test_age_bands_are_a_factor(prepared, table):
+    data = prepared(table[["y"]].assign(age=["<25", "25-29", "30-35", ">35"] * 15))
+    assert len(data.columns) == 3
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m", "%Y-%m-%dT%H:%M:%SZ"])
+def test_iso_dates_are_a_trend_in_days(prepared, table, form):
+    months = pd.date_range("1970-01-01", periods=20, freq="MS").repeat(3)
+    data = prepared(table[["y"]].assign(month=months.strftime(form)))
+    assert data.columns == ("month",)
+    assert data.sample.X[:9:3, 0].tolist() == [0, 31, 59]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%d.%m.%Y", "%b %Y", "%d-%b-%y"])
+def test_other_dates_are_refused_unless_declared(prepared, table, form):
+    table["month"] = pd.date_range("2020-01-01", periods=20, freq="MS").repeat(3).strftime(form)
+    with pytest.raises(InputError, match=r"'month' holds .* in row 2, which is not a date in"):
+        prepared(table)
+    assert len(prepared(table, formula="month", factors=["month"]).columns) == 19
+
+
+def test_message_counts_the_names_of_all_rows(prepared):
+    table = pd.DataFrame({"y": np.arange(645.0), "name": [f"name {i}" for i in range(645)]})
+    table.loc[483:, "y"] = np.nan
+    with pytest.raises(InputError, match=r"645 distinct values in 645 rows, like an identifier"):
+        prepared(table)
+
+
+def test_notes_are_counted(tmp_path, table):
+    (file := tmp_path / "t.csv").write_text(table.to_csv(index=False) + "Source: a survey,,,,,\n")
+    assert prepare(Dataset(file=str(file), response="y")).counts["rows skipped as notes"] == 1
+
+
+def test_one_column_names_the_delimiters(prepared):
+    with pytest.raises(InputError, match="found one column"):
+        prepared(pd.DataFrame({"x y": ["a 1", "b 2"]}))
 
 
 def test_reshaping_matches_a_pivot(prepared, table):

@@ -32,7 +32,7 @@ def _reading_options(parser: argparse.ArgumentParser) -> None:
     add("--missing", metavar="CODE", help="codes for a missing value, besides NA", **_MANY)
     add("--sheet", metavar="NAME", help="the sheet of an Excel file")
     add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file leaves doubt")
-    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", metavar="NAME", help="if not UTF-8, such as cp1252 or utf-16")
 
 
 def _fit_options(parser: argparse.ArgumentParser) -> None:
@@ -103,6 +103,9 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a fit's folder, or model.json")
     predict.add_argument("file", metavar="FILE", help="the table to predict")
     predict.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
+    _section(predict, "output")(
+        "--keep", metavar="COLUMN", help="columns to copy, such as ids", **_MANY
+    )
     _reading_options(predict)
 
     init = command("init", "stages.scaffold", "lay out a study for Snakemake, with example data")

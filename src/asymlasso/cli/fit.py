@@ -56,6 +56,7 @@ def run(
     with tempfile.TemporaryDirectory(dir=out) as scratch, status(f"writing {out}"):
         folder = Path(scratch)
         source = {"missing": dataset.missing, "reshape": data.reshape, "times": data.times}
+        source["notation"] = data.notation
         SavedModel.create(results, data.coding, **source).save(folder / "model.json")
         write_csv(table, folder / "coefficients.csv")
         write_csv(_fitted(data, analysis), folder / "fitted.csv")

@@ -1,41 +1,35 @@
 """From a table to a matrix, in a way that can be saved and repeated on new rows."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations, compress, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.cells import (
-    as_labels,
-    as_numbers,
-    is_factor,
-    is_text,
-    label,
-    mostly_distinct,
-)
-from asymlasso.data.files import MAX_CELLS
-from asymlasso.data.names import listing, natural_order
-from asymlasso.data.terms import Term, Variable
-from asymlasso.errors import InputError
+from asymlasso.data.columns import DAY, EPOCH, Column, ColumnError, Kind
+from asymlasso.data.limits import MAX_COLUMNS, check_size
+from asymlasso.data.response import Response, check_finite
+from asymlasso.data.terms import Term, Variable, column_terms, columns_of, variables_of
+from asymlasso.data.variables import Learned, Order, Values, column_kinds, is_column_factor
+from asymlasso.errors import InputError, PredictionWarning
 
-MAX_LEVELS = 500
-MAX_COLUMNS = 100_000
+GRID = 60  # points of an effect curve
+SLICES = 3  # values of each further number in an interaction, at which that curve is repeated
 
 
-@dataclass
-class Learned:
-    """What the training rows fix about one variable."""
+class Coded(NamedTuple):
+    X: np.ndarray
+    unusual: dict[str, int]  # how many rows lie outside what the training rows showed, and how
 
-    names: list[str] = field(default_factory=list)  # of its columns; a factor's contrasts
-    means: list[float] = field(default_factory=list)  # of those columns, if it is in an interaction
-    state: dict[str, dict[str, Any]] = field(default_factory=dict)  # knots and the like
-    levels: list[str] | None = None
-    contrasts: list[list[float]] | None = None  # a row for each level
-    ordered: bool = False
+
+class Grid(NamedTuple):
+    table: pd.DataFrame  # values of the columns that a term reads
+    X: np.ndarray  # the term's columns of the model, at those values
+    positions: np.ndarray  # of those columns in the model
 
 
 @dataclass
@@ -50,7 +44,9 @@ class Coding:
     terms: list[Term]
     reduced: list[list[bool]]  # for each term and each of its variables
     by_level: list[Any]  # groups that are split into one group for each level
-    learned: dict[str, Learned]
+    learned: dict[str, Learned]  # for each variable
+    columns: dict[str, Column]  # for each column of the table that the terms read
+    response: Response | None = None  # None if it is not in the table
 
     @classmethod
     def learn(
@@ -62,28 +58,64 @@ class Coding:
         factors: Collection[str] = (),
         levels: Mapping[str, Sequence[str]] | None = None,
         fused: Collection[Any] = (),
+        kinds: Mapping[str, Kind] | None = None,
     ) -> "Coding":
-        """`factors` and `levels` name columns. Groups in `fused` that are factors are split."""
+        """`factors` and `levels` name columns. Groups in `fused` that are factors are split.
+
+        `kinds` are those of `column_kinds`, where they were decided on more rows than these.
+        """
         if not terms:
             raise InputError("there are no columns to predict the response from")
-        variables = dict.fromkeys(variable for term in terms for variable in term.variables)
-        learned = {v.name: _learn(v, table, factors, levels or {}) for v in variables}
-        for variable in {v for term in terms if len(term.variables) > 1 for v in term.variables}:
-            columns = _columns(variable, table, learned[variable.name], reduced=True)
-            learned[variable.name].means = np.average(columns, axis=0, weights=weights).tolist()
-        by_level = []
-        for group in fused:
-            members = [v for term in terms if term.group == group for v in term.variables]
-            if len(members) == 1 and learned[members[0].name].levels:
-                if not learned[members[0].name].ordered:
-                    raise InputError(f"to fuse the levels of {group!r}, give their order: `levels`")
-                by_level.append(group)
+        check_size(len(table), len(terms), "terms")
+        variables, names = variables_of(terms), columns_of(terms)
+        orders = {c: Order.of(table[c]) for c, t in table.dtypes.items() if t == "category"}
+        orders |= {name: Order(stated) for name, stated in (levels or {}).items()}
+        factors = {*factors, *orders}
+        kinds = kinds or column_kinds(variables, table, factors)
+        values = {name: Column(kinds[name]).read(table[name]) for name in names}
+        learned = {
+            v.name: Learned.learn(v, values, weights, _order(v, orders), v.name in factors)
+            for v in variables
+        }
+        columns = {name: Column.learn(kinds[name], values[name]) for name in names}
+        for variable in filter(is_column_factor, variables):
+            if (column := columns[variable.columns[0]]).kind == "label":
+                column.values = [*(learned[variable.name].levels or ())]  # in the factor's order
+        for variable in variables_of(term for term in terms if len(term.variables) > 1):
+            block, _ = learned[variable.name].columns(variable, values, reduced=True)
+            check_finite(variable.name, block, table.index)
+            learned[variable.name].means = np.average(block, axis=0, weights=weights).tolist()
+
+        by_level = [group for group in fused if _is_ranked_factor(group, terms, learned)]
         model = {frozenset(variables) for variables in [(), *(term.variables for term in terms)]}
         reduced = [
             _reduced(term, model if intercept and term.group not in by_level else set())
             for term in terms
         ]
-        return cls(terms, reduced, by_level, learned)
+        return cls(terms, reduced, by_level, learned, columns)
+
+    @classmethod
+    def of_matrix(cls, names: Sequence[str], groups: Sequence[Any], X: np.ndarray) -> "Coding":
+        """For columns of numbers that enter the model as they are."""
+        return cls(
+            terms=column_terms(names, groups),
+            reduced=[[True] for _ in names],
+            by_level=[],
+            learned={name: Learned([name]) for name in names},
+            columns={name: Column.learn("number", x) for name, x in zip(names, X.T, strict=True)},
+        )
+
+    def check(self) -> None:
+        """For a coding that was read from a file: that its parts fit together."""
+        if not self.terms or set(columns_of(self.terms)) != set(self.columns):
+            raise ValueError("the columns do not match the terms")
+        for variable in variables_of(self.terms):
+            own = self.learned[variable.name]
+            shape = len(own.levels or ()), len(own.names)
+            if own.levels and (
+                np.shape(own.contrasts or []) != shape or len(own.shares) != shape[0]
+            ):
+                raise ValueError(f"the contrasts of {variable.name} do not match its levels")
 
     def _names(self, term: Term, reduced: list[bool]) -> list[list[str]]:
         return [
@@ -94,19 +126,26 @@ class Coding:
             for learned in [self.learned[variable.name]]
         ]
 
+    def _spans(self) -> Iterator[tuple[Term, list[bool], slice]]:
+        """Each term, which of its variables are reduced, and where its columns are."""
+        stop = 0
+        for term, reduced in zip(self.terms, self.reduced, strict=True):
+            start, stop = stop, stop + math.prod(map(len, self._names(term, reduced)))
+            yield term, reduced, slice(start, stop)
+
     def layout(self) -> list[tuple[str, Any, Term]]:
         """For each column of the matrix: its name, its group and its term."""
-        parts = [self._names(*pair) for pair in zip(self.terms, self.reduced, strict=True)]
-        widths = [math.prod(map(len, names)) for names in parts]
-        if sum(widths) > MAX_COLUMNS:
+        spans = list(self._spans())
+        if (width := spans[-1][2].stop) > MAX_COLUMNS:
+            term, _, span = max(spans, key=lambda entry: entry[2].stop - entry[2].start)
             raise InputError(
-                f"the model has {sum(widths):,} columns, {max(widths):,} of them in "
-                f"{self.terms[int(np.argmax(widths))].group!r}: the limit is {MAX_COLUMNS:,}"
+                f"the model has {width:,} columns, {span.stop - span.start:,} of them in "
+                f"{term.group!r}: the limit is {MAX_COLUMNS:,}"
             )
         return [
             (name, name if term.group in self.by_level else term.group, term)
-            for term, names in zip(self.terms, parts, strict=True)
-            for name in map(":".join, product(*names))
+            for term, reduced, _ in spans
+            for name in map(":".join, product(*self._names(term, reduced)))
         ]
 
     def basis(self) -> list[Any]:
@@ -135,42 +174,95 @@ class Coding:
             if not any(row)
         ]
 
-    def has_known_levels(self, table: pd.DataFrame) -> np.ndarray:
-        """For each row, whether the training rows had all its factor levels."""
-        known = np.ones(len(table), bool)
-        for variable in {v for term in self.terms for v in term.variables}:
-            if (learned := self.learned[variable.name]).levels:
-                known &= _level_numbers(_values(variable, table, learned), table, learned)[0] >= 0
-        return known
+    def level_rows(self) -> dict[str, int]:
+        """The number of training rows of each level, by names such as `site[north]`."""
+        return {
+            f"{name}[{level}]": rows
+            for name, learned in self.learned.items()
+            for level, rows in zip(learned.levels or (), learned.rows, strict=False)
+        }
 
-    def matrix(self, table: pd.DataFrame) -> np.ndarray:
-        width = len(self.layout())
-        if len(table) * width > MAX_CELLS:
-            raise InputError(
-                f"{len(table):,} rows by {width:,} model columns are past the limit of "
-                f"{MAX_CELLS:,} cells"
-            )
-        X, start = np.empty((len(table), width), order="F"), 0
-        for term, reduced in zip(self.terms, self.reduced, strict=True):
-            block = np.ones((len(table), 1))
-            for variable, is_reduced in zip(term.variables, reduced, strict=True):
-                learned = self.learned[variable.name]
-                part = _columns(variable, table, learned, is_reduced)
-                if is_reduced and len(term.variables) > 1:
-                    part = part - learned.means
-                block = (block[:, :, None] * part[:, None, :]).reshape(
-                    len(table), block.shape[1] * part.shape[1]
-                )
-            X[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
+    def needed(self, used: np.ndarray | None = None) -> list[str]:
+        """The columns of a table that the `used` columns of the model are made from."""
+        return columns_of(t for t, _, span in self._spans() if used is None or used[span].any())
+
+    def encode(self, table: pd.DataFrame, used: np.ndarray | None = None) -> Coded:
+        """The model's columns. A term with no `used` column is 0, and is not read."""
+        spans = list(self._spans())
+        check_size(len(table), spans[-1][2].stop, "model columns")
+        values = {name: self.columns[name].read(table[name]) for name in self.needed(used)}
+        X = np.zeros((len(table), spans[-1][2].stop), order="F")
+        outside: dict[str, Any] = {}
+        for term, reduced, span in spans:
+            if used is None or used[span].any():
+                X[:, span] = self._block(term, reduced, values, outside)
+                check_finite(":".join(v.name for v in term.variables), X[:, span], table.index)
+        return Coded(X, {how: int(rows.sum()) for how, rows in outside.items()})
+
+    def matrix(self, table: pd.DataFrame, used: np.ndarray | None = None) -> np.ndarray:
+        """As `encode`, with a warning for each kind of unusual row."""
+        X, unusual = self.encode(table, used)
+        for how, count in unusual.items():
+            warnings.warn(f"{count:,} of {len(X):,} rows {how}", PredictionWarning, stacklevel=2)
         return X
 
+    def grid(self, term: Term, points: int = GRID) -> Grid:
+        """The term at each level, and across the range of each number in the training rows."""
+        axes: dict[str, Any] = {}
+        for name in columns_of([term]):
+            column = self.columns[name]
+            if column.kind == "label" or 0 < len(column.values) <= points:
+                axes[name] = column.values
+            else:
+                axes[name] = np.linspace(column.limits[0], column.limits[1], points)
+            points = points if column.kind == "label" else SLICES
+        table = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+        for name in axes:
+            if self.columns[name].kind == "date":
+                table[name] = (EPOCH + table[name] * DAY).dt.round("ms").dt.tz_localize(None)
+        reduced, span = next((r, span) for other, r, span in self._spans() if other == term)
+        X = self._block(term, reduced, {c: self.columns[c].read(table[c]) for c in axes}, {})
+        defined = np.isfinite(X).all(axis=1)
+        return Grid(table[defined].reset_index(drop=True), X[defined], np.r_[span])
 
-def response_values(variable: Variable, table: pd.DataFrame) -> np.ndarray:
-    """The response: a column of numbers, or an expression such as log(y)."""
-    if isinstance(_values(variable, table, Learned()), dict | tuple):
-        raise InputError(f"the response {variable.name} should be one column of numbers")
-    return _columns(variable, table, Learned(), reduced=False)[:, 0]
+    def _block(
+        self, term: Term, reduced: list[bool], values: Values, outside: dict[str, Any]
+    ) -> np.ndarray:
+        """The products of the variables' columns. Unusual rows are noted in `outside`."""
+        block = None
+        for variable, is_reduced in zip(term.variables, reduced, strict=True):
+            learned = self.learned[variable.name]
+            part, rows = learned.columns(variable, values, is_reduced)
+            if rows is not False and rows.any():
+                outside[
+                    f"with a new level of {variable.name}, given its average effect"
+                    if learned.levels
+                    else f"outside the training range of {variable.name}"
+                ] = rows
+            if is_reduced and len(term.variables) > 1:
+                part = part - learned.means
+            if block is not None:
+                shape = len(part), block.shape[1] * part.shape[1]
+                part = (block[:, :, None] * part[:, None, :]).reshape(shape)
+            block = part
+        return np.asarray(block)
+
+
+def _order(variable: Variable, orders: Mapping[str, Order]) -> Order | None:
+    return orders.get(variable.columns[0]) if is_column_factor(variable) else None
+
+
+def _is_ranked_factor(group: Any, terms: list[Term], learned: Mapping[str, Learned]) -> bool:
+    members = [learned[v.name] for term in terms if term.group == group for v in term.variables]
+    if len(members) > 1 or not members[0].levels:
+        return False
+    if not members[0].ordered:
+        raise ColumnError(
+            f"to fuse the levels of {group!r}, give their order",
+            "make the column an ordered categorical",
+            "`levels`",
+        )
+    return True
 
 
 def _reduced(term: Term, model: Collection[frozenset[Variable]]) -> list[bool]:
@@ -180,108 +272,3 @@ def _reduced(term: Term, model: Collection[frozenset[Variable]]) -> list[bool]:
         if all(frozenset(term.variables) - {variable, *subset} in model for subset in subsets):
             chosen.append(variable)
     return [variable in chosen for variable in term.variables]
-
-
-def _values(variable: Variable, table: pd.DataFrame, learned: Learned) -> Any:
-    for column in variable.columns:
-        if (missing := pd.isna((values := table[column]).array)).any():
-            row = table.index[missing.argmax()]
-            raise InputError(f"column {column!r} is missing (NaN) in row {row}: drop such rows")
-    if variable.expression is None:
-        return values
-    from asymlasso.data.formula import evaluate
-
-    return evaluate(variable, table, learned.state)
-
-
-def _factor_column(values: Any, table: pd.DataFrame) -> pd.Series:
-    values = values.values if isinstance(values, tuple) else values  # type: ignore[attr-defined]
-    return values if isinstance(values, pd.Series) else pd.Series(values, index=table.index)
-
-
-def _level_numbers(
-    values: Any, table: pd.DataFrame, learned: Learned
-) -> tuple[np.ndarray, pd.Series]:
-    labels = as_labels(_factor_column(values, table))
-    return pd.Index(learned.levels, dtype=object).get_indexer(labels), labels
-
-
-def _columns(
-    variable: Variable, table: pd.DataFrame, learned: Learned, reduced: bool
-) -> np.ndarray:
-    values = _values(variable, table, learned)
-    if learned.levels is not None:
-        numbers, labels = _level_numbers(values, table, learned)
-        if (numbers < 0).any():
-            at = int(numbers.argmin())
-            raise InputError(
-                f"column {variable.columns[0]!r} has the new level {labels.iloc[at]!r} in row "
-                f"{table.index[at]}; the model knows {listing(learned.levels)}"
-            )
-        return (np.array(learned.contrasts) if reduced else np.eye(len(learned.levels)))[numbers]
-    if isinstance(values, pd.Series):
-        values = as_numbers(values)
-    block = np.column_stack(list(values.values()) if isinstance(values, dict) else [values])
-    if not (finite := np.isfinite(block).all(axis=1)).all():
-        row = table.index[finite.argmin()]
-        raise InputError(f"{variable.name!r} is infinite or undefined in row {row}")
-    return block
-
-
-def _learn(
-    variable: Variable,
-    table: pd.DataFrame,
-    factors: Collection[str],
-    levels: Mapping[str, Sequence[str]],
-) -> Learned:
-    learned, name = Learned(), variable.name
-    values = _values(variable, table, learned)
-    order: Iterable[Any] | None = levels.get(variable.columns[0])
-    if isinstance(values, tuple):
-        _, contrasts, stated = values
-        column = _factor_column(values, table)
-        _learn_factor(learned, variable, column, stated or order, contrasts, declared=True)
-    elif isinstance(values, pd.Series):
-        declared = name in factors or order is not None or values.dtype == "category"
-        if is_factor(values, declared):
-            _learn_factor(learned, variable, values, order, None, declared)
-    if learned.levels is None:
-        many = isinstance(values, dict)
-        learned.names = [f"{name}[{key}]" for key in values] if many else [name]
-    return learned
-
-
-def _learn_factor(
-    learned: Learned,
-    variable: Variable,
-    column: pd.Series,
-    order: Iterable[Any] | None,
-    contrasts: Any,
-    declared: bool,
-) -> None:
-    count, name = column.nunique(), variable.columns[0]
-    if count > MAX_LEVELS or (not declared and mostly_distinct(column)):
-        raise InputError(
-            f"column {name!r} has {count:,} distinct values in {len(column):,} rows, like an "
-            f"identifier, a date or free text: leave it out with `ignore` (a factor may have "
-            f"{MAX_LEVELS} levels)"
-        )
-    seen = set(map(label, column.unique()))
-    learned.ordered = order is not None or not is_text(column)
-    if order is None and column.dtype == "category":
-        order = column.cat.categories
-        learned.ordered = column.cat.ordered or not is_text(column.cat.categories.to_series())
-    stated = natural_order(seen) if order is None else list(dict.fromkeys(map(label, order)))
-    if unknown := seen.difference(stated):
-        raise InputError(f"column {name!r} holds {listing(sorted(unknown))}, not among its levels")
-    learned.levels = [level for level in stated if level in seen]
-    matrix = pd.DataFrame(np.eye(len(seen)), columns=learned.levels)
-    if len(seen) > 1 and contrasts is None:
-        matrix = matrix.iloc[:, 1:]
-    elif len(seen) > 1:
-        try:
-            matrix = contrasts.get_coding_matrix(learned.levels)
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"cannot code {variable.name}: {error}") from None
-    learned.names = [f"{variable.name}[{heading}]" for heading in matrix.columns]
-    learned.contrasts = matrix.to_numpy(float).tolist()

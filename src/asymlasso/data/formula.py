@@ -1,76 +1,30 @@
-"""Formulas: formulaic expands the terms and supplies the splines.
+"""Formulas, in the notation of Wilkinson and Rogers (1973) as R and formulaic extend it.
 
-Expressions are interpreted here and never passed to `eval`, so neither a config nor a saved
-model can run code.
+This parser only sorts a formula into terms. expressions.py interprets what stands inside a call.
+No text reaches `eval`, so neither a config nor a saved model can run code.
 """
 
 import ast
-import operator
+import math
 import re
-from collections.abc import Callable, Collection
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from itertools import chain, combinations, zip_longest
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-from formulaic import Formula, SimpleFormula
-from formulaic.errors import FormulaicError
-from formulaic.transforms import TRANSFORMS
-
-from asymlasso.data.cells import as_numbers, label
+from asymlasso.data.expressions import CONSTANTS, FUNCTIONS
+from asymlasso.data.limits import MAX_COLUMNS
 from asymlasso.data.names import find
 from asymlasso.data.terms import Term, Variable
 from asymlasso.errors import InputError
 
-
-class Factor(NamedTuple):
-    """The value of C(...)."""
-
-    values: Any
-    contrasts: Any = None
-    levels: list[Any] | None = None
-
-
-def _treatment(base: Any = None, reference: Any = None) -> Any:
-    chosen = [label(level) for level in (base, reference) if level is not None]
-    return TRANSFORMS["contr"].treatment(*chosen)
-
-
-_ELEMENTWISE = "abs cos exp expm1 log log10 log1p log2 maximum minimum sin sqrt square tanh where"
-_STATEFUL = {name: TRANSFORMS[name] for name in ("cc", "cr", "poly", "center", "scale")}
-# As in R, a B-spline continues beyond the range of the training rows.
-_STATEFUL["bs"] = partial(TRANSFORMS["bs"], extrapolation="extend")
-_CONTRASTS = {f"contr.{n}": getattr(TRANSFORMS["contr"], n) for n in ("sum", "helmert", "poly")}
-_CONTRASTS |= {"contr.treatment": _treatment, "Treatment": _treatment, "Sum": TRANSFORMS["Sum"]}
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{prefix + n: getattr(np, n) for n in _ELEMENTWISE.split() for prefix in ("", "np.")},
-    **_STATEFUL,
-    **_CONTRASTS,
-    "C": Factor,
-    "I": lambda value: value,
-}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Mod: operator.mod,
-    ast.Pow: np.float_power,
-    ast.USub: operator.neg,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
-_CONSTANTS = {"True": "True", "False": "False", "None": "None", "np.pi": repr(np.pi)}
-_CONSTANTS |= {name: name for name in _CONTRASTS}
-_ALIAS = re.compile(r"_column\d+_")
 _TOKEN = re.compile(
-    r"""`(?P<quoted>[^`]*)`|'[^']*'|"[^"]*"|"""
-    r"(?<![\w.])(?P<word>[^\W\d][\w.]*)(?:(?P<call>\s*\()|(?P<keyword>\s*=(?!=)))?"
+    r"""`(?P<quoted>[^`]*)`|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|"""
+    r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])|(?P<word>\w[\w.]*)|%in%|\*\*|[<>=!]=|\S"
 )
+_CLOSING = {"(": ")", "{": "}", "[": "]"}
+
+Product = tuple[Variable, ...]  # an interaction; the empty one is the intercept
+Sum = dict[frozenset[Variable], Product]  # in order, and with a:b the same as b:a
 
 
 class Parsed(NamedTuple):
@@ -82,103 +36,193 @@ def parse(
     formula: str, columns: Collection[str], spare: Collection[str], intercept: bool
 ) -> Parsed:
     """The formula's terms, each its own group. A dot stands for the `spare` columns."""
-    # formulaic loses some quoted names inside calls, so it sees only an alias for each column.
-    alias = {name: f"_column{j}_" for j, name in enumerate(columns)}
-    names = {short: name for name, short in alias.items()}
-
-    def replace(match: re.Match[str]) -> str:
-        word = match["word"]
-        if match["call"] and word not in _FUNCTIONS:
-            known = ", ".join(name for name in _FUNCTIONS if "." not in name)
-            raise InputError(
-                f"the formula calls {word!r}, which is not one of {known}; put `backticks` round "
-                "a column name that holds brackets"
-            )
-        if match["quoted"] is not None:
-            return alias[find(match["quoted"], alias)]
-        if not word or match["call"] or match["keyword"]:
-            return match[0]
-        return _CONSTANTS[word] if word in _CONSTANTS else alias[find(word, alias)]
-
-    def products(text: str) -> list[tuple[Variable, ...]]:
-        parsed = Formula.from_spec(text, ordering="none")
-        if not isinstance(parsed, SimpleFormula):
-            raise InputError(f"formula {formula!r} should have one part: response ~ terms")
-        return [tuple(_variable(f.expr, names) for f in t.factors if f.expr != "1") for t in parsed]
-
-    left, _, right = _TOKEN.sub(replace, formula).rpartition("~")
+    if not isinstance(formula, str):
+        raise InputError(f"formula = {formula!r}: should be text, such as 'y ~ x'")
     try:
-        responses = [variable for product in products(left) for variable in product]
-        if len(responses) > 1:
-            raise InputError(f"formula {formula!r} should have one response")
-        rest = [alias[c] for c in spare if not any(c in r.columns for r in responses)]
-        terms = products(re.sub(r"(?<![\w.'\"])\.(?![\w.'\"])", f"({'+'.join(rest)})", right))
-    except (FormulaicError, SyntaxError, RecursionError) as error:
-        cause = _restore(str(error).splitlines()[0], names)
-        raise InputError(f"cannot read formula {formula!r}: {cause}") from None
-    if intercept and () not in terms:
+        response, products = _Parser(formula, columns, spare).formula()
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
+        raise InputError(f"cannot read formula {formula[:200]!r}: {cause}") from None
+    if intercept and () not in products:
         raise InputError(f"formula {formula!r} has no intercept: also set fit_intercept to false")
-    return Parsed(
-        responses[0] if responses else None,
-        [Term(":".join(v.name for v in product), product) for product in terms if product],
-    )
+    return Parsed(response, [Term(":".join(v.name for v in p), p) for p in products if p])
 
 
-def _restore(text: str, names: dict[str, str]) -> str:
-    return _ALIAS.sub(lambda match: names[match[0]], text)
+def _sum(products: Iterable[Product]) -> Sum:
+    total: Sum = {}
+    for product in products:
+        total.setdefault(frozenset(product), tuple(dict.fromkeys(product)))
+    return total
 
 
-def _variable(expression: str, names: dict[str, str]) -> Variable:
-    if expression in names:
-        return Variable.column(names[expression])
-    used = list(dict.fromkeys(_ALIAS.findall(expression)))
-    if not used:
-        raise InputError(f"{expression} in the formula uses no column")
-    return Variable(
-        _restore(expression, names),
-        tuple(names[short] for short in used),
-        _ALIAS.sub(lambda match: f"_{used.index(match[0])}", expression),
-    )
+class _Parser:
+    """Recursive descent. From loosest to tightest: ~, then + -, then * / %in%, then :, then **."""
 
+    def __init__(self, text: str, columns: Collection[str], spare: Collection[str]) -> None:
+        self.tokens, self.at = list(_TOKEN.finditer(text)), 0
+        self.columns, self.spare = dict.fromkeys(columns), list(spare)
+        self.interactions = 0
 
-def evaluate(variable: Variable, table: pd.DataFrame, state: dict[str, Any]) -> Any:
-    """A Factor, an array, or a dict of arrays. Knots and means are kept in `state`."""
+    def formula(self) -> tuple[Variable | None, list[Product]]:
+        response = None
+        if any(token[0] == "~" for token in self.tokens):
+            left = {} if self.peek() == "~" else self.sum({})
+            responses = [variable for product in left.values() for variable in product]
+            if len(responses) > 1:
+                raise SyntaxError("it should have one response")
+            self.expect("~")
+            if responses:
+                response = responses[0]
+                self.spare = [name for name in self.spare if name not in response.columns]
+        right = self.sum(_sum([()]))
+        if self.peek() in ("~", "|"):
+            raise SyntaxError("it should have one part: response ~ terms")
+        self.expect("")
+        return response, list(right.values())
 
-    def value(node: ast.AST, text_allowed: bool = False) -> Any:
-        match node:
-            case ast.Constant(constant):
-                return constant
-            case ast.List(items) | ast.Tuple(items):
-                return [value(item) for item in items]
-            case ast.Name() | ast.Attribute() if ast.unparse(node) in _CONTRASTS:
-                return _CONTRASTS[ast.unparse(node)]()
-            case ast.Name(name):
-                column = table[variable.columns[int(name[1:])]]
-                return column if text_allowed else as_numbers(column)
-            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](value(operand))
-            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](*(np.asarray(value(x), float) for x in (left, right)))
-            case ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
-                with_text = isinstance(value(right, True), str)
-                return np.asarray(_OPERATORS[type(op)](value(left, with_text), value(right)), float)
-            case ast.Call(function, arguments, keywords):
-                name = ast.unparse(function)
-                options = {str(keyword.arg): value(keyword.value) for keyword in keywords}
-                if name in _STATEFUL:
-                    options["_state"] = state.setdefault(ast.unparse(node), {})
-                return _FUNCTIONS[name](*(value(a, name == "C") for a in arguments), **options)
-        hint = "; write powers with **" if "^" in ast.unparse(node) else ""
-        raise ValueError(f"only arithmetic, comparisons and calls are allowed{hint}")
+    def peek(self) -> str:
+        return self.tokens[self.at][0] if self.at < len(self.tokens) else ""
 
-    try:
-        with np.errstate(all="ignore"):
-            result = value(ast.parse(variable.expression or "", mode="eval").body)
-    except InputError:
-        raise
-    except Exception as error:  # the transforms raise many kinds for bad arguments
-        raise InputError(f"cannot evaluate {variable.name}: {error}") from None
-    result = getattr(result, "__wrapped__", result)
-    if isinstance(result, np.ndarray) and result.ndim == 2:
-        return dict(enumerate(result.T, start=1))
-    return result
+    def take(self, *wanted: str) -> str | None:
+        if (token := self.peek()) not in wanted:
+            return None
+        self.at += 1
+        return token
+
+    def expect(self, wanted: str) -> None:
+        if self.take(wanted) is None:
+            raise self.unexpected()
+
+    def unexpected(self) -> SyntaxError:
+        return SyntaxError(f"unexpected {self.peek()!r}" if self.peek() else "it ends too early")
+
+    def sum(self, total: Sum) -> Sum:
+        while True:
+            adds = True
+            while sign := self.take("+", "-"):
+                adds ^= sign == "-"
+            if self.take("0"):  # + 0 is - 1
+                adds, part = not adds, _sum([()])
+            else:
+                part = self.crossing()
+            for key, product in part.items():
+                if adds:
+                    total.setdefault(key, product)
+                else:
+                    total.pop(key, None)
+            if self.peek() not in ("+", "-"):
+                return total
+
+    def crossing(self) -> Sum:
+        left = self.interaction()
+        while symbol := self.take("*", "/", "%in%"):
+            right = self.interaction()
+            if symbol == "*":
+                left = _sum(chain(left.values(), right.values(), self.times(left, right).values()))
+            else:
+                outer, inner = (left, right) if symbol == "/" else (right, left)
+                nested = self.times(_sum([tuple(chain(*outer.values()))]), inner)
+                left = _sum(chain(outer.values(), nested.values()))
+        return left
+
+    def interaction(self) -> Sum:
+        left = self.power()
+        while self.take(":"):
+            left = self.times(left, self.power())
+        return left
+
+    def times(self, left: Sum, right: Sum) -> Sum:
+        self.count(len(left) * len(right))
+        return _sum(a + b for a in left.values() for b in right.values())
+
+    def power(self) -> Sum:
+        base = self.atom()
+        if not self.take("**", "^"):
+            return base
+        if not re.fullmatch("[1-9][0-9]{0,5}", exponent := self.peek()):
+            raise SyntaxError("a power of terms should be a whole number, 1 or more")
+        self.at += 1
+        products, most = list(base.values()), min(int(exponent), len(base))
+        for size in range(2, most + 1):
+            self.count(math.comb(len(base), size))
+        subsets = [s for size in range(most) for s in combinations(range(len(base)), size + 1)]
+        subsets.sort(key=lambda s: s[:1] * (most - len(s)) + s)  # as a:a, a:b, a:c, b:b, ...
+        return _sum(tuple(chain(*(products[j] for j in subset))) for subset in subsets)
+
+    def count(self, interactions: int) -> None:
+        """Before they are made."""
+        self.interactions += interactions
+        if self.interactions > MAX_COLUMNS:
+            raise InputError(
+                f"the formula expands to {self.interactions:,} terms or more: the limit is "
+                f"{MAX_COLUMNS:,} columns"
+            )
+
+    def atom(self) -> Sum:
+        if self.peek() in ("(", "["):
+            closing, self.at = _CLOSING[self.peek()], self.at + 1
+            inner = self.sum({})
+            self.expect(closing)
+            return inner
+        if self.take("1"):
+            return _sum([()])
+        if self.take("."):
+            return _sum((Variable.column(name),) for name in self.spare)
+        start = self.at
+        if self.peek() == "{":
+            self.skip_brackets()
+            return _sum([(self.variable(start + 1, self.at - 1),)])
+        if not self.peek() or not (token := self.tokens[start]).lastgroup:
+            raise self.unexpected()
+        self.at += 1
+        if token["word"] and self.peek() == "(":
+            self.skip_brackets()
+            return _sum([(self.variable(start, self.at),)])
+        return _sum([(Variable.column(find(token[token.lastgroup], self.columns)),)])
+
+    def skip_brackets(self) -> None:
+        open_brackets: list[str] = []
+        while token := self.peek():
+            self.at += 1
+            if token in _CLOSING:
+                open_brackets.append(_CLOSING[token])
+            elif token == open_brackets[-1]:
+                open_brackets.pop()
+            if not open_brackets:
+                return
+        raise self.unexpected()
+
+    def variable(self, start: int, stop: int) -> Variable:
+        """The expression in these tokens, with _0, _1, ... in place of its columns."""
+        used: dict[str, str] = {}
+        parts = []
+        tokens = self.tokens[start:stop]
+        for token, after in zip_longest(tokens, (token[0] for token in tokens[1:])):
+            word = token["word"]
+            if word and after == "(":
+                if word not in FUNCTIONS:
+                    known = ", ".join(name for name in FUNCTIONS if "." not in name)
+                    raise InputError(
+                        f"the formula calls {word!r}, which is not one of {known}; put "
+                        "`backticks` round a column name that holds brackets"
+                    )
+                parts.append(word)
+            elif not token.lastgroup or (word and after == "="):
+                parts.append(token[0])
+            elif word in CONSTANTS:
+                parts.append(CONSTANTS[word])
+            else:
+                column = find(token[token.lastgroup], self.columns)
+                parts.append(used.setdefault(column, f"_{len(used)}"))
+        if "#" in parts or "\0" in "".join(parts):
+            raise SyntaxError("unexpected character")
+        tree = ast.parse(" ".join(parts), mode="eval").body
+        expression, columns = ast.unparse(tree), {alias: name for name, alias in used.items()}
+        if not used:
+            raise InputError(f"{expression} in the formula uses no column")
+        if expression in columns:
+            return Variable.column(columns[expression])
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = columns.get(node.id, node.id)
+        return Variable(ast.unparse(tree), tuple(used), expression)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.data.coding import Coding
+from asymlasso.data.columns import Kind
 from asymlasso.data.names import find_all
 from asymlasso.data.terms import Term
 from asymlasso.errors import InputError
@@ -58,16 +59,17 @@ def table_sample(
     fuse: Fuse | None = None,
     factors: Collection[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
+    kinds: Mapping[str, Kind] | None = None,
 ) -> tuple[Coding, Sample]:
     groups = list(dict.fromkeys(term.group for term in terms))
     alone = [entry for entry in fuse or () if isinstance(entry, str) and "*" not in entry]
     coding = Coding.learn(
-        terms, table, weights, intercept, factors, levels, fused=find_groups(alone, groups)
+        terms, table, weights, intercept, factors, levels, find_groups(alone, groups), kinds
     )
     layout = coding.layout()
     split = {g: [name for name, _, term in layout if term.group == g] for g in coding.by_level}
     controls = [c for g in find_groups(unpenalised, groups) for c in split.get(g, [g])]
     chains = None if fuse is None else find_chains(fuse, groups, split)
     labels = [group for _, group, _ in layout]
-    X = coding.matrix(table)
+    X = coding.encode(table).X
     return coding, Sample.create(X, y, labels, weights, controls, coding.basis(), chains)

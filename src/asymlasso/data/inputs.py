@@ -9,17 +9,13 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from asymlasso.checks import check_data, check_weights, code_groups
-from asymlasso.data.cells import is_text
-from asymlasso.data.coding import Coding, response_values
+from asymlasso.data.coding import Coding
+from asymlasso.data.columns import Column
+from asymlasso.data.formula import parse
+from asymlasso.data.frames import as_frame, from_polars, pick_columns
 from asymlasso.data.grouping import Fuse, find_chains, find_groups, table_sample
-from asymlasso.data.terms import (
-    Variable,
-    check_response,
-    column_terms,
-    columns_of,
-    group_terms,
-    pick_columns,
-)
+from asymlasso.data.response import Response, check_finite
+from asymlasso.data.terms import check_response, column_terms, group_terms
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection import plan_folds
@@ -33,9 +29,12 @@ class Training:
     columns: list[str]
     kept: np.ndarray  # for each of the user's rows, whether its weight is above 0
     coding: Coding | None = None  # None: the user's columns are the matrix
-    response: Variable | None = None
     # Puts the sample's columns in the order of X, which scikit-learn expects of `coef_`.
     order: np.ndarray | slice = field(default_factory=lambda: slice(None))
+
+    @property
+    def response(self) -> Response | None:
+        return self.coding.response if self.coding else None
 
 
 def as_list(names: Any) -> list[Any]:
@@ -48,9 +47,10 @@ def training(
     model: Any, X: Any, y: Any, sample_weight: Any, fuse: Fuse | None, intercept: bool
 ) -> Training:
     """The sample, without rows of weight 0, so that they sway neither folds nor knots."""
+    X = from_polars(X)
     by_name = model.formula is not None or isinstance(model.groups, Mapping)
-    if by_name or (isinstance(X, pd.DataFrame) and any(is_text(c) for _, c in X.items())):
-        return _from_table(model, _table(X), y, sample_weight, fuse, intercept)
+    if by_name or (isinstance(X, pd.DataFrame) and any(t.kind not in "biuf" for t in X.dtypes)):
+        return _from_table(model, as_frame(X), y, sample_weight, fuse, intercept)
     try:
         X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2, copy=True)
     except ValueError as error:
@@ -68,21 +68,11 @@ def training(
     return Training(sample if weights.all() else sample.rows(weights > 0), columns, weights > 0)
 
 
-def _table(X: Any) -> pd.DataFrame:
-    if not isinstance(X, pd.DataFrame):
-        raise InputError(f"X is a {type(X).__name__}: this model needs a pandas data frame")
-    if not (table := X.rename(columns=str)).columns.is_unique:
-        raise InputError(f"X has two columns named {table.columns[table.columns.duplicated()][0]}")
-    return table
-
-
 def _from_table(
     model: Any, table: pd.DataFrame, y: Any, sample_weight: Any, fuse: Fuse | None, intercept: bool
 ) -> Training:
     target = None
     if model.formula is not None:
-        from asymlasso.data.formula import parse
-
         if model.groups is not None:
             raise InputError("give formula or groups, not both")
         target, terms = parse(model.formula, table, table, intercept)
@@ -94,19 +84,26 @@ def _from_table(
         codes, labels = code_groups(groups, table.shape[1])
         terms = column_terms(table, [labels[code] for code in codes])
     weights = check_weights("sample_weight", sample_weight, len(table), "row", 1.0, finite=True)
-    _, y, _ = check_data(np.zeros((len(table), 1)), response(target, table, y), weights)
     kept, controls = weights > 0, as_list(model.unpenalised)
-    rows = table if kept.all() else table[kept]
-    coding, sample = table_sample(terms, rows, y[kept], weights[kept], intercept, controls, fuse)
+    rows, blank = table if kept.all() else table[kept], np.zeros((len(table), 1))
+    check_data(blank, blank[:, 0], weights)
+    learned = None if target is None else Response(target)
+    if target and y is None:
+        learned = Response.learn(target, rows)
+        y = learned.values(rows)
+    else:
+        y = check_data(blank, response(learned, table, y), weights)[1][kept]
+    coding, sample = table_sample(terms, rows, y, weights[kept], intercept, controls, fuse)
+    coding.response = learned
     validate_data(model, table, skip_check_array=True)
     layout = coding.layout()
-    data = Training(sample, [name for name, _, _ in layout], kept, coding, target)
+    data = Training(sample, [name for name, _, _ in layout], kept, coding)
     places = table.columns.get_indexer([term.variables[0].columns[0] for _, _, term in layout])
     one_each = sorted(places) == list(range(table.shape[1]))
     return replace(data, order=np.argsort(places)) if one_each else data
 
 
-def response(target: Variable | None, X: Any, y: Any) -> np.ndarray:
+def response(target: Response | None, X: Any, y: Any) -> np.ndarray:
     """`y`, or what the left side of the formula makes of X."""
     if y is None:
         if target is None:
@@ -114,24 +111,33 @@ def response(target: Variable | None, X: Any, y: Any) -> np.ndarray:
                 "this estimator requires y to be passed, but the target y is None; or name the "
                 "response in a formula, as in 'y ~ x'"
             )
-        return response_values(target, pick_columns(_table(X), target.columns))
-    if target is not None and target.expression is not None:
+        return target.values(pick_columns(as_frame(X), target.variable.columns))
+    if target is not None and target.variable.expression is not None:
         raise InputError(f"the response is both y and the formula's {target.name}: give only one")
     return column_or_1d(y, warn=True)
 
 
-def matrix(model: Any, data: Training, X: Any) -> np.ndarray:
-    """New rows, coded as the training rows were."""
-    if data.coding is None:
+def matrix(model: Any, data: Training, X: Any, used: np.ndarray | None = None) -> np.ndarray:
+    """New rows, coded as the training rows were. A frame needs only what `used` columns read."""
+    if data.coding:
+        return data.coding.matrix(pick_columns(as_frame(X), data.coding.needed(used)), used)
+    X = from_polars(X)
+    if not (isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_")):
         return validate_data(model, X, reset=False)
-    return data.coding.matrix(pick_columns(_table(X), columns_of(data.coding.terms)))
+    places = np.arange(len(data.columns)) if used is None else np.flatnonzero(used)
+    table = pick_columns(as_frame(X), [data.columns[j] for j in places])
+    coded = np.zeros((len(table), len(data.columns)), order="F")
+    for j, (name, column) in zip(places, table.items(), strict=True):
+        coded[:, j] = Column("number").read(column)
+        check_finite(name, coded[:, j, None], table.index)
+    return coded
 
 
 def coding(data: Training) -> Coding:
-    """For a saved model, which always reads a table."""
-    table = pd.DataFrame(data.sample.X[:1], columns=data.columns)
-    terms = column_terms(data.columns, data.columns)
-    return data.coding or Coding.learn(terms, table, np.ones(1), intercept=True)
+    """Also for plain numbers, since a saved model always reads a table."""
+    sample = data.sample
+    groups = [sample.labels[g] for g in sample.groups]
+    return data.coding or Coding.of_matrix(data.columns, groups, sample.X)
 
 
 def folds(

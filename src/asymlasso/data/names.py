@@ -41,12 +41,3 @@ def find_all(patterns: Iterable[str], names: Collection[str], what: str = "colum
             matches = [name for name in names if regex.fullmatch(_key(name))]
         found += matches or [find(pattern, names, what)]
     return found
-
-
-def natural_order(labels: Iterable[str]) -> list[str]:
-    """Sort numbers by value, and text with "9:00" before "10:00"."""
-    labels = list(labels)
-    try:
-        return sorted(labels, key=float)
-    except ValueError:
-        return sorted(labels, key=lambda s: (re.sub(r"\d+", lambda m: m[0].zfill(20), s), s))

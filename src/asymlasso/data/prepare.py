@@ -1,31 +1,22 @@
 """From a data set's description to the sample, folds and test rows that selection takes."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.cells import (
-    as_labels,
-    as_numbers,
-    is_factor,
-    is_text,
-    mostly_distinct,
-    mostly_numbers,
-)
-from asymlasso.data.coding import MAX_LEVELS, Coding, response_values
-from asymlasso.data.download import check_hash
-from asymlasso.data.files import read_table
+from asymlasso.data.coding import Coding
+from asymlasso.data.columns import advice_for_files, as_numbers
 from asymlasso.data.grouping import table_sample
-from asymlasso.data.names import find, find_all, listing, lookalikes
-from asymlasso.data.reshape import resolve, time_groups, widen
+from asymlasso.data.labels import as_labels
+from asymlasso.data.names import listing
+from asymlasso.data.numerals import Notation
+from asymlasso.data.reshape import time_groups, widen
+from asymlasso.data.response import Response
+from asymlasso.data.roles import read_described
 from asymlasso.data.spec import Dataset, Folds, Reshape
 from asymlasso.data.terms import (
-    Term,
-    Variable,
     check_response,
-    column_terms,
     columns_of,
     group_terms,
 )
@@ -47,132 +38,54 @@ class Prepared:
     coding: Coding
     reshape: Reshape | None
     times: list[str]
+    notation: Notation | None = None
 
 
+@advice_for_files()
 def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = True) -> Prepared:
     """Read, reshape, drop incomplete rows, hold out test rows, and code what remains."""
-    table = read_table(dataset.file, dataset)
-    if dataset.sha256:
-        check_hash(Path(dataset.file).read_bytes(), dataset, dataset.file)
-    counts = {"rows read": len(table)}
-    roles = (dataset.sample_weight, dataset.folds.column, dataset.test_column)
-    weight, fold, flag = (name and find(name, table) for name in roles)
-    helpers = [name for name in (weight, fold, flag) if name]
-    factors = find_all(dataset.factors, table)
-    levels = {find(name, table): order for name, order in dataset.levels.items()}
-    response, terms = _terms(dataset, table, helpers, intercept)
-    if not (dataset.formula or dataset.groups or dataset.reshape):
-        terms = _without_idle_columns(terms, table, factors, counts)
-    # Before rows are dropped, since the row with a stray word may be among them.
-    as_numbers(table[response.columns[0]])
-    for name in (v.name for term in terms for v in term.variables if v.expression is None):
-        is_factor(table[name], declared=name in factors or name in levels)
-
-    reshape, noun = dataset.reshape and resolve(dataset.reshape, table), "rows"
+    table, roles, kinds, notation, counts = read_described(dataset, intercept)
+    terms, reshape, noun = roles.terms, roles.reshape, "units" if roles.reshape else "rows"
     times: list[str] = []
     if reshape:
-        table, times = widen(table, reshape, response.name, [*columns_of(terms), *helpers])
-        terms += group_terms(time_groups(reshape, times), table)
-        noun = "units"
+        constants = [*columns_of(terms), *roles.helpers]
+        table, times = widen(table, reshape, roles.response.name, constants)
+        measured = group_terms(time_groups(reshape, times), dict.fromkeys(table))
+        terms, kinds = terms + measured, kinds | dict.fromkeys(columns_of(measured), "number")
         counts[f"units ({reshape.unit})"] = len(table)
-    check_response(response, terms)
+    check_response(roles.response, terms)
 
-    table = table[list(dict.fromkeys([*response.columns, *columns_of(terms), *helpers]))]
     table = _complete(table, counts, noun)
-    weights = _weights(table, weight)
+    weights = _weights(table, roles.weight)
     if not weights.all():
         counts[f"{noun} dropped for a weight of 0"] = int((weights == 0).sum())
         table, weights = table[weights > 0], weights[weights > 0]
-    y = response_values(response, table)
-    by = as_labels(table[fold]).to_numpy(str) if fold else None
-    held = _flags(table[flag]) if flag else _hold_out(dataset, len(table), by, seed)
-    train = ~held
-    if train.sum() < 2:
-        raise InputError(f"{dataset.file} leaves {train.sum()} {noun} to fit to")
+    by = as_labels(table[roles.fold]).codes if roles.fold else None
+    held = _flags(table[roles.flag]) if roles.flag else _hold_out(dataset, len(table), by, seed)
+    if (size := int((~held).sum())) < 2:
+        raise InputError(f"{dataset.file} leaves {size} {noun} to fit to")
+    counts[f"training {noun}"] = size
 
+    train = table[~held] if held.any() else table
+    response = Response.learn(roles.response, train)
     coding, sample = table_sample(
-        terms,
-        table[train],
-        y[train],
-        weights[train],
-        intercept,
-        dataset.unpenalised,
-        dataset.fuse,
-        factors,
-        levels,
+        *(terms, train, response.values(train), weights[~held], intercept),
+        *(dataset.unpenalised, dataset.fuse, roles.factors, roles.levels, kinds),
     )
-    counts[f"training {noun}"] = int(train.sum())
+    coding.response = response
     test = None
     if held.any():
-        known = coding.has_known_levels(table)
-        if not known.all():
-            counts[f"test {noun} dropped for a level not seen in training"] = int((~known).sum())
-        held = held & known
-        counts[f"test {noun}"] = int(held.sum())
-    if held.any():
-        test = replace(sample, X=coding.matrix(table[held]), y=y[held], sample_weight=weights[held])
+        X, unusual = coding.encode(table[held])
+        test = replace(sample, X=X, y=response.values(table[held]), sample_weight=weights[held])
+        counts[f"test {noun}"] = len(X)
+        counts |= {f"test {noun} {how}": count for how, count in unusual.items()}
 
-    sample, assignment = _folds(
-        dataset.folds, sample, None if by is None else by[train], folds, seed
-    )
+    sample, plan = _folds(dataset.folds, sample, None if by is None else by[~held], folds, seed)
     rows = table.index.to_numpy(str if reshape else int)
     columns = tuple(name for name, _, _ in coding.layout())
     return Prepared(
-        *(sample, assignment, test, columns, rows[train], rows[held], counts),
-        *(response.name, coding, reshape, times),
-    )
-
-
-def _terms(
-    dataset: Dataset, table: pd.DataFrame, helpers: list[str], intercept: bool
-) -> tuple[Variable, list[Term]]:
-    response = Variable.column(find(dataset.response, table))
-    taken = {response.name, *helpers, *find_all(dataset.ignore, table)}
-    spare = [name for name in table if name not in taken]
-    if dataset.formula is not None:
-        from asymlasso.data.formula import parse
-
-        parsed = parse(dataset.formula, table, spare, intercept)
-        if parsed.response and response.name not in parsed.response.columns:
-            raise InputError(
-                f"the formula's response is {parsed.response.name!r}, not {response.name!r}"
-            )
-        return parsed.response or response, parsed.terms
-    if dataset.groups is None and dataset.reshape is None:
-        return response, column_terms(spare, spare)
-    terms = group_terms(dataset.groups or {}, table)
-    # A control need not be listed twice.
-    listed = [*(dataset.groups or {}), *columns_of(terms)]
-    controls = [
-        column
-        for name in dataset.unpenalised
-        if not lookalikes(name, listed)
-        for column in lookalikes(name, spare)
-    ]
-    return response, column_terms(controls, controls) + terms
-
-
-def _without_idle_columns(
-    terms: list[Term], table: pd.DataFrame, factors: list[str], counts: dict[str, int]
-) -> list[Term]:
-    for reason, applies in (("empty", _is_empty), ("row labels", _labels_rows)):
-        if idle := [c for c in columns_of(terms) if c not in factors and applies(table[c])]:
-            counts[f"columns left out as {reason} ({listing(idle)})"] = len(idle)
-            terms = [term for term in terms if term.group not in idle]
-    return terms
-
-
-def _is_empty(column: pd.Series) -> bool:
-    return column.count() == 0
-
-
-def _labels_rows(column: pd.Series) -> bool:
-    """Names of countries or of patients in a small table. `Coding` refuses a larger such column."""
-    return (
-        is_text(column)
-        and mostly_distinct(column)
-        and column.nunique() <= MAX_LEVELS
-        and not mostly_numbers(column)
+        *(sample, plan, test, columns, rows[~held], rows[held], counts),
+        *(response.name, coding, reshape, times, notation),
     )
 
 
@@ -204,7 +117,7 @@ def _weights(table: pd.DataFrame, name: str | None) -> np.ndarray:
 
 
 def _flags(column: pd.Series) -> np.ndarray:
-    words = as_labels(column).str.lower()
+    words = pd.Series(as_labels(column), column.index).astype(str).str.lower()
     if not (known := words.isin(["1", "test", "0", "train"])).all():
         raise InputError(
             f"column {column.name!r} holds {words[~known].iloc[0]!r} in row {known.idxmin()}: "
@@ -228,7 +141,7 @@ def _hold_out(dataset: Dataset, n: int, by: np.ndarray | None, seed: int) -> np.
     """Test rows that are as independent of the training rows as the folds are of each other."""
     if dataset.test is None:
         return np.zeros(n, bool)
-    cluster = pd.factorize(by)[0] if dataset.folds.scheme == "grouped" else np.arange(n)
+    cluster = np.arange(n) if by is None or dataset.folds.scheme == "given" else pd.factorize(by)[0]
     count = cluster.max() + 1
     rank = np.arange(count)
     if dataset.folds.scheme not in ("blocked", "forward"):

@@ -1,13 +1,14 @@
 """Repeated measurements, from a row for each measurement to a row for each unit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.cells import as_labels, as_numbers
-from asymlasso.data.files import MAX_CELLS
-from asymlasso.data.names import find, find_all, natural_order
+from asymlasso.data.columns import as_numbers
+from asymlasso.data.labels import as_labels, match_levels, natural_order
+from asymlasso.data.limits import MAX_CELLS
+from asymlasso.data.names import find, find_all
 from asymlasso.data.spec import Reshape
 from asymlasso.errors import InputError
 
@@ -18,9 +19,42 @@ def time_groups(reshape: Reshape, times: Iterable[str]) -> dict[str, list[str]]:
     return {group: [f"{name} ({group})" for name in reshape.variables] for group in groups}
 
 
-def resolve(reshape: Reshape, table: pd.DataFrame) -> Reshape:
-    """With the variables named as the table names them."""
-    return reshape.model_copy(update={"variables": tuple(find_all(reshape.variables, table))})
+def resolve(reshape: Reshape, names: Collection[str]) -> Reshape:
+    """With the columns named as the table names them."""
+    variables, time = tuple(find_all(reshape.variables, names)), reshape.time
+    update = {"unit": find(reshape.unit, names), "time": time and find(time, names)}
+    return reshape.model_copy(update=update | {"variables": variables})
+
+
+def narrow(reshape: Reshape, times: Sequence[str], needed: Iterable[str]) -> Reshape:
+    """With only the variables from which the `needed` columns of the reshaped table come."""
+    wanted, columns = set(needed), zip(*time_groups(reshape, times).values(), strict=True)
+    variables = [v for v, own in zip(reshape.variables, columns, strict=True) if wanted & {*own}]
+    return reshape.model_copy(update={"variables": tuple(variables)})
+
+
+def source_columns(
+    reshape: Reshape | None, times: Sequence[str], needed: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns of the file that give the `needed` ones, and those that name unit and time."""
+    if reshape is None:
+        return needed, []
+    made = {name for names in time_groups(reshape, times).values() for name in names}
+    constants = [name for name in needed if name not in made]
+    variables = narrow(reshape, times, needed).variables
+    return list(dict.fromkeys([*reshape.key_columns, *variables, *constants])), reshape.key_columns
+
+
+def per_unit(column: pd.Series, units: pd.Series) -> pd.Series:
+    """The value of a column that is constant within each unit, in order of first appearance."""
+    labels = as_labels(units)
+    by_unit = column.groupby(labels.codes)
+    if (varies := by_unit.nunique() > 1).any():
+        raise InputError(
+            f"column {column.name!r} varies within {units.name} "
+            f"{labels.categories[varies.idxmax()]}: it should have one value for each unit"
+        )
+    return by_unit.first().set_axis(labels.categories)
 
 
 def widen(
@@ -34,21 +68,23 @@ def widen(
 
     A unit that lacks a measurement has NaN there. `constants` must not vary within a unit.
     """
-    keys = [find(name, table) for name in (reshape.unit, reshape.time) if name]
+    keys = [find(name, table) for name in reshape.key_columns]
     for key in keys:
         if (missing := table[key].isna()).any():
             raise InputError(f"column {key!r} is missing in row {missing.idxmax()}")
-    unit, units = pd.factorize(as_labels(table[keys[0]]))
+    labelled = as_labels(table[keys[0]])
+    unit, units = labelled.codes.astype(int), labelled.categories
     if reshape.time:
         # Excel's 07:00:00 and a CSV file's 07.00.00 are one time, 07:00.
-        labels = as_labels(table[keys[1]]).replace(r"^(\d+)[.:](\d\d)[.:]00$", r"\1:\2", regex=True)
-        times = times or natural_order(labels.unique())
-        time = pd.Index(times, dtype=object).get_indexer(labels)
-        if (twice := pd.MultiIndex.from_arrays([unit, labels]).duplicated()).any():
+        spelt = as_labels(table[keys[1]])
+        distinct = spelt.categories.str.replace(r"^(\d+)[.:](\d\d)[.:]00$", r"\1:\2", regex=True)
+        times = times or natural_order(distinct.unique())
+        time = match_levels(distinct, times)[spelt.codes]
+        if (twice := pd.MultiIndex.from_arrays([unit, time]).duplicated() & (time >= 0)).any():
             at = twice.argmax()
             raise InputError(
                 f"row {table.index[at]} repeats {keys[0]} {units[unit[at]]} at {keys[1]} "
-                f"{labels.iloc[at]}: each unit should have one row for each time"
+                f"{times[time[at]]}: each unit should have one row for each time"
             )
     else:
         sizes = np.bincount(unit)
@@ -67,18 +103,14 @@ def widen(
         values[unit[time >= 0], time[time >= 0]] = as_numbers(table[find(name, table)])[time >= 0]
         return values
 
-    values = np.stack([spread(name) for name in reshape.variables], axis=2)
+    values = np.empty((len(units), len(times), len(reshape.variables)))
+    for j, name in enumerate(reshape.variables):
+        values[:, :, j] = spread(name)
     names = [name for columns in time_groups(reshape, times).values() for name in columns]
-    wide = pd.DataFrame(values.reshape(len(units), -1), index=units, columns=names)
+    wide = pd.DataFrame(values.reshape(len(units), len(names)), index=units, columns=names)
     extra = {}
     if response is not None:
         extra[response] = getattr(np, reshape.aggregate)(spread(response), axis=1)
     for name in (name for name in constants if name not in wide):
-        by_unit = table[find(name, table)].groupby(unit)
-        if (varies := by_unit.nunique() > 1).any():
-            raise InputError(
-                f"column {name!r} varies within {keys[0]} {units[varies.idxmax()]}: list it "
-                "under the variables to reshape"
-            )
-        extra[name] = by_unit.first().set_axis(units)
+        extra[name] = per_unit(table[find(name, table)], table[keys[0]])
     return pd.concat([wide, pd.DataFrame(extra, index=units)], axis=1), list(times)

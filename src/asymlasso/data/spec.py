@@ -35,8 +35,12 @@ class Folds(_Strict):
 
     @model_validator(mode="after")
     def _column_fits_scheme(self) -> Self:
-        if (self.column is not None) != (self.scheme in ("grouped", "given")):
-            raise ValueError("grouped and given folds need a column, and the others take none")
+        if self.column is None and self.scheme in ("grouped", "given"):
+            raise ValueError("grouped and given folds need a column")
+        if self.column is not None and self.scheme in ("auto", "random"):
+            raise ValueError(
+                "folds with a column need the scheme grouped, given, blocked or forward"
+            )
         return self
 
 
@@ -48,6 +52,11 @@ class Reshape(_Strict):
     aggregate: Literal["max", "min", "mean", "median", "sum"]
     time: str | None = None  # None: the position of the row within its unit, from 1
     label: str = "time"
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns that say which measurement a row holds."""
+        return [self.unit, self.time] if self.time else [self.unit]
 
 
 class Dataset(Reading):

@@ -1,13 +1,10 @@
 """Which columns of a table make up each group."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
-from asymlasso.data.names import find, find_all, listing
+from asymlasso.data.names import find_all
 from asymlasso.errors import InputError
 
 
@@ -37,14 +34,13 @@ def columns_of(terms: Iterable[Term]) -> list[str]:
     return list(dict.fromkeys(c for term in terms for v in term.variables for c in v.columns))
 
 
+def variables_of(terms: Iterable[Term]) -> list[Variable]:
+    return list(dict.fromkeys(variable for term in terms for variable in term.variables))
+
+
 def check_response(response: Variable | None, terms: Iterable[Term]) -> None:
     if response and response.columns[0] in columns_of(terms):
         raise InputError(f"the response {response.columns[0]!r} is also among the predictors")
-
-
-def pick_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """These columns of a new table, under the names that the model knows them by."""
-    return table[[find(name, table) for name in names]].set_axis(names, axis=1)
 
 
 def column_terms(columns: Iterable[str], groups: Iterable[Any]) -> list[Term]:
@@ -53,12 +49,15 @@ def column_terms(columns: Iterable[str], groups: Iterable[Any]) -> list[Term]:
 
 
 def group_terms(groups: Mapping[Any, Iterable[str]], columns: Collection[str]) -> list[Term]:
-    """The terms of groups that list their columns."""
-    pairs = [
-        (column, group)
-        for group, patterns in groups.items()
-        for column in find_all([patterns] if isinstance(patterns, str) else patterns, columns)
+    """The terms of groups that list their columns.
+
+    Where groups overlap, each has its own copy of the shared column, and the column's effect is
+    the sum over its copies: the latent group LASSO of Jacob, Obozinski and Vert (2009).
+    """
+    return [
+        Term(group, (Variable.column(column),))
+        for group, listed in groups.items()
+        for column in dict.fromkeys(
+            find_all([listed] if isinstance(listed, str) else listed, columns)
+        )
     ]
-    if shared := [column for column, count in Counter(c for c, _ in pairs).items() if count > 1]:
-        raise InputError(f"groups lists {listing(shared)} more than once: groups cannot overlap")
-    return column_terms([column for column, _ in pairs], [group for _, group in pairs])
