@@ -8,6 +8,7 @@ from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 
 from asymlasso import AdaptiveGroupLasso
+from asymlasso.data import inputs
 from asymlasso.errors import InputError, PredictionWarning
 
 
@@ -49,9 +50,10 @@ def test_cv_none_is_five_folds(X, y):
 
 
 def test_time_series_split_is_the_forward_scheme(X, y):
-    given = AdaptiveGroupLasso(cv=TimeSeriesSplit(5)).fit(X, y).selection_.tuning
-    named = AdaptiveGroupLasso(cv_scheme="forward").fit(X, y).selection_.tuning
-    np.testing.assert_array_equal(given.criterion, named.criterion)
+    data = inputs.training(AdaptiveGroupLasso(), X, y, None, None, True)
+    marked, given = inputs.folds(data, TimeSeriesSplit(5), "auto", None, 0)
+    np.testing.assert_array_equal(given, inputs.folds(data, 5, "forward", None, 0)[1])
+    assert marked.sample.serial
 
 
 def test_splits_skip_rows_of_weight_zero(X, y):

@@ -195,6 +195,7 @@ def test_long_ids_are_different_folds(prepared, table, tmp_path):
 def test_stated_levels_match_other_spellings_of_their_numbers(prepared, table):
     data = prepared(table.astype({"dose": float}), formula="dose", levels={"dose": [10, 2, 1]})
     assert data.columns == ("dose[2]", "dose[1]")
+    assert prepared(table.astype({"dose": float}), formula="C(dose)").columns[0] == "C(dose)[2]"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from asymlasso.data.labels import as_labels, natural_order, respell
+from asymlasso.data.labels import as_labels, level_names, respell
 from asymlasso.data.limits import MAX_LEVELS
 from asymlasso.data.names import listing
 from asymlasso.data.numerals import NUMBER, exact_values, looks_numeric
@@ -66,7 +66,7 @@ class Column:
         """From values that `read` returned."""
         if isinstance(values, pd.Categorical):
             labels = values.categories.tolist()
-            return cls(kind, [*natural_order(labels)] if len(labels) <= MAX_LEVELS else [])
+            return cls(kind, [*level_names(labels)] if len(labels) <= MAX_LEVELS else [])
         distinct = pd.unique(values[: 5 * FEW])  # enough to rule out most columns
         distinct = pd.unique(values) if len(distinct) <= FEW else distinct
         few = sorted(distinct.tolist()) if len(distinct) <= FEW else []

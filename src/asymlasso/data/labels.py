@@ -35,6 +35,22 @@ def are_numbers(labels: Iterable[str]) -> bool:
     return all(map(exact_values, labels))
 
 
+def _are_different_numbers(labels: Collection[str]) -> bool:
+    return are_numbers(labels) and len({exact_values(text)[0] for text in labels}) == len(labels)
+
+
+def level_names(labels: Collection[str]) -> list[str]:
+    """Sorted, numbers by value and "9:00" before "10:00".
+
+    Among different numbers, 2.0 is named 2, as it is in a data frame.
+    """
+    if _are_different_numbers(labels):
+        labels = [re.sub(r"(?<=\d)[.,]00?$", "", text) for text in labels]
+    if are_numbers(labels):
+        return sorted(labels, key=lambda text: (exact_values(text)[0], text))
+    return sorted(labels, key=lambda s: (re.sub(r"\d+", lambda m: m[0].zfill(20), s), s))
+
+
 def match_levels(labels: Iterable[str], levels: Sequence[str]) -> np.ndarray:
     """For each label, the position of its level, or -1.
 
@@ -42,7 +58,7 @@ def match_levels(labels: Iterable[str], levels: Sequence[str]) -> np.ndarray:
     where all levels are different numbers, as 1.0 for 1.
     """
     exact = {level: j for j, level in enumerate(levels)}
-    by_value = are_numbers(levels) and len({exact_values(v)[0] for v in levels}) == len(levels)
+    by_value = _are_different_numbers(levels)
 
     def spellings(text: str) -> Collection[Hashable]:
         return exact_values(text) if by_value else [text.casefold().removesuffix(_MIDNIGHT)]
@@ -72,10 +88,3 @@ def case_variants(labels: Collection[str]) -> list[str]:
     """Labels that differ only in letter case, if there are any."""
     [(folded, count)] = Counter(text.casefold() for text in labels).most_common(1)
     return [text for text in labels if count > 1 and text.casefold() == folded]
-
-
-def natural_order(labels: Collection[str]) -> list[str]:
-    """Sort numbers by value, and text with "9:00" before "10:00"."""
-    if are_numbers(labels):
-        return sorted(labels, key=lambda text: (exact_values(text)[0], text))
-    return sorted(labels, key=lambda s: (re.sub(r"\d+", lambda m: m[0].zfill(20), s), s))

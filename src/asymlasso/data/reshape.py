@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.data.columns import as_numbers
-from asymlasso.data.labels import as_labels, match_levels, natural_order
+from asymlasso.data.labels import as_labels, level_names, match_levels
 from asymlasso.data.limits import MAX_CELLS
 from asymlasso.data.names import find, find_all
 from asymlasso.data.spec import Reshape
@@ -78,7 +78,7 @@ def widen(
         # Excel's 07:00:00 and a CSV file's 07.00.00 are one time, 07:00.
         spelt = as_labels(table[keys[1]])
         distinct = spelt.categories.str.replace(r"^(\d+)[.:](\d\d)[.:]00$", r"\1:\2", regex=True)
-        times = times or natural_order(distinct.unique())
+        times = times or level_names(distinct.unique())
         time = match_levels(distinct, times)[spelt.codes]
         if (twice := pd.MultiIndex.from_arrays([unit, time]).duplicated() & (time >= 0)).any():
             at = twice.argmax()

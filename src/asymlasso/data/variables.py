@@ -23,8 +23,8 @@ from asymlasso.data.labels import (
     as_labels,
     case_variants,
     label,
+    level_names,
     match_levels,
-    natural_order,
     respell,
 )
 from asymlasso.data.limits import MAX_LEVELS
@@ -125,17 +125,16 @@ class Learned:
             order = Order(
                 list(dict.fromkeys(map(label, np.ravel(np.array(factor.levels, object)))))
             )
-        if order:
-            labels = respell(labels, order.levels)
-            if unknown := labels.categories.difference(order.levels).tolist():
-                raise InputError(f"{where} holds {listing(unknown)}, not among its levels")
-        elif variants := case_variants(labels.categories):
+        if not order and (variants := case_variants(labels.categories)):
             raise ColumnError(
                 f"{where} holds {listing(variants)}, which differ only in letter case",
                 "correct it or, if they are different levels, make the column categorical",
                 "correct it or, if they are different levels, list all levels under `levels`",
             )
-        stated = order.levels if order else natural_order(labels.categories)
+        stated = order.levels if order else level_names(labels.categories)
+        labels = respell(labels, stated)
+        if unknown := labels.categories.difference(stated).tolist():
+            raise InputError(f"{where} holds {listing(unknown)}, not among its levels")
         self.levels = [level for level in stated if level in labels.categories]
         self.ordered = bool(order and order.ranked) or are_numbers(self.levels)
         numbers = labels.set_categories(self.levels).codes

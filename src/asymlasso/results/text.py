@@ -1,5 +1,6 @@
 """Keeping users' names as text in spreadsheets, figures and terminals."""
 
+import re
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +10,7 @@ import pandas as pd
 def _cell(value: object) -> object:
     # A spreadsheet would run such a cell as a formula; the apostrophe marks it as text.
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return f"'{value}" if is_formula and not re.fullmatch(r"-[\d.,]+", str(value)) else value
 
 
 def write_csv(table: pd.DataFrame, target: Path | str | IO[str]) -> None:
