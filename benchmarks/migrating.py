@@ -1,7 +1,7 @@
 """Run each conversion of docs/migrating.md: the peer's call and ours, on the same data.
 
-The page's tables are written from the very text that is run, when every peer is installed and
-agrees. A conversion that disagrees makes the exit status 1.
+A package's table is written from the very text that is run, if it is installed and agrees. A
+conversion that disagrees makes the exit status 1.
 """
 
 import argparse
@@ -24,18 +24,31 @@ SIZES = [2, 3, 5, 4, 1, 5]
 LAMBDAS = np.geomspace(0.2, 0.02, 30)
 TAU, ALPHA, LAM2 = 0.8, 0.3, 0.25
 EXACT = 0.005  # an objective within 1e-6 of the optimum fixes coefficients to about 1e-3
+SMOOTHED = 0.05
 OFF = 1.5  # a lambda wrong by this factor has to agree less well than the converted one
 
 # Each program prints its version, then the intercept and coefficients at each lambda in turn.
 R_PROGRAM = """
 if (!suppressMessages(require({package}))) quit(status = {NOT_INSTALLED})
 data <- as.matrix(read.table(commandArgs(TRUE)[1]))
-y <- data[, 1]; X <- data[, -1]
+y <- data[, 1]; X <- data[, -1]; n <- nrow(X)
 group <- c({group}); lam <- c({lam}); tau <- {tau}; lam2 <- {lam2}
 options(digits = 15)
-cat(format(packageVersion("{package}")), as.matrix(coef({call})))
+cat(format(packageVersion("{package}")), {coefficients})
 """
-PYTHON_PROGRAM = """
+R_COEFFICIENTS = {  # where coef() of one call does not give all lambdas
+    "quantreg": "sapply(lam, function(lam) coef({call}))",
+    "conquer": "sapply(lam, function(lam) {call}$coeff)",
+}
+STATSMODELS_PROGRAM = """
+import sys, numpy as np, statsmodels.api as sm
+data = np.loadtxt(sys.argv[1])
+y, X1, tau = data[:, 0], sm.add_constant(data[:, 1:]), {tau}
+print(sm.__version__)
+for lam in [{lam}]:
+    print(*{call}.params)
+"""
+ASGL_PROGRAM = """
 import sys, importlib.metadata, importlib.util, numpy as np
 if not importlib.util.find_spec("asgl"):
     sys.exit({NOT_INSTALLED})
@@ -68,7 +81,33 @@ def orthonormaliser(X, group):
     return T
 
 
+UNPENALISED = "AdaptiveGroupLasso(tau=tau, q=1, lam=0).fit(X, y)"
 CONVERSIONS = [
+    Conversion("quantreg", "rq(y ~ X, tau)", UNPENALISED),
+    Conversion(
+        "quantreg",
+        'rq(y ~ X, tau, method="lasso", lambda=2 * n * lam)',
+        "solve_path(X, y, range(p), tau, q=1, lambdas=[lam])",
+    ),
+    # conquer smooths the loss, so it agrees as far as its bandwidth h lets it.
+    Conversion("conquer", "conquer(X, y, tau, h=0.01, tol=1e-8)", UNPENALISED, within=SMOOTHED),
+    Conversion(
+        "conquer",
+        "conquer.reg(X, y, lam, tau, h=0.01, epsilon=1e-6, iteMax=5e4)",
+        'AdaptiveGroupLasso(tau=tau, q=1, lam=lam, preset="group_lasso").fit(X, y)',
+        within=SMOOTHED,
+    ),
+    Conversion(
+        "conquer",
+        'conquer.reg(X, y, lam, tau, h=0.01, penalty="group", group=group, '
+        "weights=sqrt(table(group)), epsilon=1e-6, iteMax=5e4)",
+        'AdaptiveGroupLasso(group, tau, q=1, lam=lam, preset="group_lasso").fit(X, y)',
+        within=SMOOTHED,
+    ),
+    Conversion(
+        "statsmodels", "sm.QuantReg(y, X1).fit(tau, p_tol=1e-10, max_iter=10000)", UNPENALISED
+    ),
+    Conversion("statsmodels", "sm.OLS(y, X1).fit()", "AdaptiveGroupLasso(lam=0).fit(X, y)"),
     Conversion(
         "gglasso",
         "gglasso(X, y, group, lambda=lam, eps=1e-14)",
@@ -157,17 +196,22 @@ def variables():
 
 def theirs(conversion, names, options):
     """The peer's version, and a row of intercept and coefficients for each lambda."""
-    in_python = conversion.package == "asgl"
+    python = {
+        "asgl": (options.asgl, ASGL_PROGRAM),
+        "statsmodels": (sys.executable, STATSMODELS_PROGRAM),
+    }
+    interpreter, template = python.get(conversion.package, (options.R, R_PROGRAM))
+    in_r = R_COEFFICIENTS.get(conversion.package, "as.matrix(coef({call}))")
     vectors = names | {"lam": LAMBDAS}
     listed = {name: ", ".join(map(str, vectors[name])) for name in ("group", "lam", "w", "v")}
-    template = PYTHON_PROGRAM if in_python else R_PROGRAM
+    listed["coefficients"] = in_r.format(call=conversion.call)
     with TemporaryDirectory() as folder:
         program, data = Path(folder, "program"), Path(folder, "data")
         program.write_text(
             template.format(**names | listed | vars(conversion), NOT_INSTALLED=NOT_INSTALLED)
         )
         np.savetxt(data, np.c_[names["y"], names["X"]])
-        output = execute([options.asgl if in_python else options.R, program, data], time_limit=120)
+        output = execute([interpreter, program, data], time_limit=120)
     version, *numbers = output.split()
     return version, np.array(numbers, dtype=float).reshape(len(LAMBDAS), -1)
 
@@ -193,14 +237,17 @@ def compare(conversion, names, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("packages", nargs="*", help="default: all")
     add_peer_options(parser, "asgl", "R")
     options = parser.parse_args()
 
     names = variables()
-    sections = {"orthonormaliser": f"```python\n{inspect.getsource(orthonormaliser)}```"}
-    complete, wrong = True, False
+    page, wrong = DOCS / "migrating.md", False
+    replace_section(page, "orthonormaliser", f"```python\n{inspect.getsource(orthonormaliser)}```")
     for package, conversions in groupby(CONVERSIONS, lambda conversion: conversion.package):
-        rows = []
+        if options.packages and package not in options.packages:
+            continue
+        rows, complete = [], True
         for conversion in conversions:
             try:
                 version, difference, agrees = compare(conversion, names, options)
@@ -209,12 +256,11 @@ def main():
                 complete = False
                 continue
             print(f"{conversion.call}: {difference:.1e}", "agrees" if agrees else "DISAGREES")
-            wrong |= not agrees
+            wrong, complete = wrong or not agrees, complete and agrees
             rows.append([f"`{conversion.call}`", f"`{conversion.ours}`", small(difference)])
-            sections[package] = markdown([f"{package} {version}", "asymlasso", "difference"], rows)
-    if complete and not wrong:
-        for name, text in sections.items():
-            replace_section(DOCS / "migrating.md", name, text)
+        if complete:
+            heading = [f"{package} {version}", "asymlasso", "difference"]
+            replace_section(page, package, markdown(heading, rows))
     return int(wrong)
 
 

@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from scipy.stats import norm
 from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
@@ -48,7 +47,7 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_every_setting_is_a_parameter_with_the_same_default(model):
     assert set(Settings.model_fields) <= set(model.get_params())
-    assert model._results[0].settings == Settings()
+    assert model._analysis.results[0].settings == Settings()
 
 
 def test_selects_the_true_groups(model):
@@ -151,7 +150,7 @@ def test_several_taus_never_cross():
     below = (y[:, None] <= X @ model.coef_.T + model.intercept_).mean(axis=0)
     np.testing.assert_allclose(model.attained_level_, below, atol=0.01)
     assert model.conf_int().shape == (3, 8, 2)
-    assert len(model.plot_taus().axes) == 5
+    assert len(model.plot_taus().axes) == 4
 
 
 def test_fused_fit_names_its_blocks():
@@ -282,18 +281,6 @@ def test_bad_response_is_named(formula, cause):
 def test_iteration_limit_is_an_error():
     with pytest.raises(ConvergenceError):
         AdaptiveGroupLasso(GROUPS, q=1.3, max_iter=1, tol=1e-12).fit(*problem())
-
-
-def test_plots_show_the_fit(model):
-    path, cv, coefficients = Figure().subplots(3)
-    legend = model.plot_path(path).get_legend()
-    assert [text.get_text() for text in legend.get_texts()] == ["a", "c", "other groups"]
-    assert model.plot_cv(cv).lines[0].get_xdata()[0] == model.lam_
-    bars, points = model.plot_coefficients(coefficients).collections
-    np.testing.assert_allclose(points.get_offsets()[:, 0], model.coef_[[0, 1, 4, 5]])
-    np.testing.assert_allclose(
-        np.array(bars.get_segments())[:, :, 0], model.conf_int()[[0, 1, 4, 5]]
-    )
 
 
 def test_import_leaves_out_plotting_and_formulas():

@@ -2,60 +2,69 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from asymlasso.answers import Answers
 from asymlasso.checks import check_data
 from asymlasso.data import inputs
-from asymlasso.errors import InputError
 from asymlasso.loss import mean_loss
-from asymlasso.results.analysis import Analysis, Progress
+from asymlasso.results.analysis import Analysis
 from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
-from asymlasso.results.progress import resampling
-from asymlasso.results.result import Result
+from asymlasso.results.prediction import undo
 from asymlasso.selection import attained_level, needs_folds
 from asymlasso.settings import Settings
 from asymlasso.solver import solve_path
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
+class AdaptiveGroupLasso(Answers, RegressorMixin, BaseEstimator):
+    """Quantile or expectile regression that selects whole groups of columns.
 
-class AdaptiveGroupLasso(RegressorMixin, BaseEstimator):
-    """Select groups of columns under the loss |tau - 1(u < 0)| |u|^q.
-
-    q = 1 fits a quantile and q = 2 an expectile. docs/python.md has examples.
+    It minimises the loss |tau - 1(u < 0)| |u|^q with an adaptive group LASSO penalty. After `fit`,
+    start with `print(model.describe())` and `model.plot_effects()`. docs/python.md is the guide.
 
     Parameters
     ----------
-    groups : a label for each column or, for a data frame, {label: [column names]}
-        By default each column is a group. A text or categorical column is a factor.
-    tau : a number in (0, 1), a list of them, or "auto"
-        With a list, each fitted attribute has a leading axis for tau. "auto" is eq. (15) on
-        residuals, for a model without intercept.
-    q : a number, 1 or more
-    gamma : the power of the pilot in the adaptive weights
-    lam : "cv", "bic", "ebic", "rate" or a number
-    fused : bool, or a list of the groups to fuse
-        True may tie any neighbouring groups. In a list, each inner list, each pattern such as
-        "nm*" and each ordered factor is a chain; other names make one chain together.
-    formula : such as "y ~ bs(age, df=4) + site * dose", in place of `groups`
-    unpenalised : the groups that always stay in the model
+    groups : list or dict, optional
+        A label for each column or, for a data frame, {label: [column names]}. Such lists may
+        overlap. By default each column is a group. A text or categorical column is a factor.
+    tau : float, list of floats or "auto"
+        The level in (0, 1): 0.5 is the centre of the response, and 0.9 its upper tail. With a list,
+        each fitted attribute has a leading axis for tau. "auto" is for a model without intercept.
+    q : float
+        The power of the loss: 1 for quantiles, 2 for expectiles, or any number from 1 up.
+    gamma : float
+        The power of the pilot fit in the adaptive weights.
+    lam : "cv", "bic", "ebic", "rate" or float
+        How the strength of the penalty is chosen, or its value.
+    fused : bool or list
+        True lets any neighbouring groups get equal coefficients. In a list, each inner list, each
+        pattern such as "nm*" and each ordered factor is a chain; other names make one together.
+    formula : str, optional
+        Such as "y ~ bs(age, df=4) + site * dose", in place of `groups`. Each term is a group.
+    unpenalised : list, optional
+        The groups that always stay in the model.
+    shared_selection : bool
+        With several tau, select one set of groups for all of them.
     preset : "default", "paper" or "group_lasso"
-    fusion, penalty, concavity, l1_ratio, ridge, pilot, cv_rule, refit, fit_intercept, \
-standardize, tol, max_iter
+        A choice of all the settings in the next entry.
+    rate_constant, rate_exponent, fusion, penalty, concavity, l1_ratio, ridge, pilot, cv_rule, \
+refit, fit_intercept, standardize, tol, max_iter : optional
         The settings of docs/method.md. None leaves one to the preset.
-    cv : a number of folds, a fold label for each row, or a scikit-learn splitter or its splits
-    cv_scheme : "auto", "random", or for a time series "blocked" or "forward"
-    random_state : the seed of folds and resamples
-    n_jobs : the number of threads for folds and resamples; -1 for every core
+    cv : int, list or splitter
+        The number of folds, a fold label for each row, or a scikit-learn splitter or its splits.
+    cv_scheme : "auto", "random", "blocked" or "forward"
+        Blocked folds are runs of consecutive rows, and forward ones train on earlier rows only.
+        "auto" is blocked if neighbouring rows turn out to be dependent, and otherwise random.
+    random_state : int
+        The seed of folds and resamples.
+    n_jobs : int, optional
+        The number of threads for folds and resamples; -1 for every core.
 
     Attributes
     ----------
@@ -63,9 +72,9 @@ standardize, tol, max_iter
     selected_groups_ : the labels of the groups in the model
     blocks_ : the same labels, in lists of tied groups
     tau_, lam_, fusion_ : the values used
-    gap_ : the relative duality gap of the final fit
+    gap_ : the relative duality gap of the final fit, which bounds its distance from the optimum
     n_iter_ : the number of candidates that tuning went through
-    attained_level_ : the quantile level that the fit attains on the training rows
+    attained_level_ : the share of training responses below the fit
     selection_ : the pilots, weights, tuning and final fit
     """
 
@@ -148,13 +157,13 @@ standardize, tol, max_iter
         required = needs_folds(data.sample, every[0])
         data, folds = inputs.folds(data, self.cv, self.cv_scheme, cv_groups, int(seed), required)
         sample, jobs = data.sample, effective_n_jobs(self.n_jobs)
-        self._results, selections = fit_taus(
-            sample, data.columns, folds, every, is_auto(self.tau), jobs
-        )
-        self._analysis = Analysis(self._results, data.coding)
+        results, selections = fit_taus(sample, data.columns, folds, every, is_auto(self.tau), jobs)
+        response = data.response.name if data.response else str(getattr(y, "name", None) or "y")
+        scheme = self.cv_scheme if isinstance(self.cv, int | np.integer | None) else "given"
+        self._analysis = Analysis(results, data.coding, response=response, scheme=scheme)
         self._data, self._seed, self._several = data, int(seed), np.ndim(self.tau) > 0
 
-        fits = [result.fit for result in self._results]
+        fits = [result.fit for result in results]
         self.terms_ = np.array(data.columns, dtype=object)[data.order].tolist()
         self.coef_ = self._stack([fit.coef[data.order] for fit in fits])
         self.intercept_ = self._stack([float(fit.intercept) for fit in fits])
@@ -166,26 +175,44 @@ standardize, tol, max_iter
         self.attained_level_ = self._stack(
             [
                 attained_level(sample.y, result.fitted(sample), sample.sample_weight)
-                for result in self._results
+                for result in results
             ]
         )
-        self.selected_groups_ = self._each([result.selected_groups for result in self._results])
-        self.blocks_ = self._each([result.blocks for result in self._results])
+        self.selected_groups_ = self._each([result.selected_groups for result in results])
+        self.blocks_ = self._each([result.blocks for result in results])
         self.selection_ = self._each(selections)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The fitted quantile or expectile. Several tau give a column each, and never cross."""
-        values = self._predictions(X)
+    def predict(self, X: Any, original_scale: bool = False) -> np.ndarray:
+        """The fitted quantile or expectile. Several tau give a column each, and never cross.
+
+        `original_scale` undoes the formula's transformation of the response, such as log(y). That
+        is right for quantiles only.
+        """
+        values = self._fitted().predict(self._matrix(X))
+        if original_scale:
+            values = undo(self._data.coding, values, self._analysis.results[0].settings.q)
         return values if self._several else values[:, 0]
+
+    def predict_interval(
+        self, X: Any, level: float = 0.8, original_scale: bool = False
+    ) -> np.ndarray:
+        """A (lower, upper) row for each row of X, which holds its response with chance `level`.
+
+        The interval is calibrated on the residuals of cross-validation. Its width follows the data
+        best if the model has a low and a high tau, such as [0.1, 0.9] for level 0.8.
+        `original_scale` is as for `predict`, and is right for any q.
+        """
+        ends = self._fitted().predict_interval(self._matrix(X), level)
+        return undo(self._data.coding, ends) if original_scale else ends
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """1 - loss / loss of the best constant, averaged over tau. R^2 at tau = 0.5, q = 2."""
-        values = self._predictions(X)
+        values = self._fitted().predict(self._matrix(X))
         y = inputs.response(self._data.response, X, y)
         _, y, weights = check_data(values, y, sample_weight)
         scores = []
-        for fitted, result in zip(values.T, self._results, strict=True):
+        for fitted, result in zip(values.T, self._analysis.results, strict=True):
             tau, q = result.settings.tau, result.settings.q
             constant = solve_path(np.zeros((len(y), 1)), y, [0], tau, q, [1.0], None, None, weights)
             loss = mean_loss(y - fitted, tau, q, weights)
@@ -194,74 +221,19 @@ standardize, tol, max_iter
         return float(np.mean(scores))
 
     def conf_int(self, level: float = 0.95) -> np.ndarray:
-        """A (lower, upper) row for each column, NaN where it is not selected.
+        """A (lower, upper) row for each of `terms_`.
 
-        The intervals are robust to heteroscedasticity, and take the selection as right.
+        A row is NaN if its term is not selected, or if the interval is withheld: see `summary`.
         """
-        check_is_fitted(self)
-        tables = (result.table(level).tail(len(self.terms_)) for result in self._results)
+        tables = (result.terms(level) for result in self._fitted().results)
         return self._stack([t[["lower", "upper"]].to_numpy()[self._data.order] for t in tables])
-
-    def summary(
-        self,
-        level: float = 0.95,
-        frequencies: bool | int = False,
-        p_values: bool | int = False,
-        progress: Progress | None = None,
-    ) -> pd.DataFrame:
-        """A row for each term, with its group, estimate, standard error and interval.
-
-        `frequencies` adds how often each group is selected in resamples, and `p_values` adds
-        p-values that hold after selection. Each is True or a number of resamples, and repeats the
-        whole fit that often. `progress` wraps the resamples, as `tqdm` does.
-        """
-        check_is_fitted(self)
-        jobs = effective_n_jobs(self.n_jobs)
-        return self._analysis.summary(
-            level, frequencies, p_values, self._seed, jobs, progress or resampling
-        )
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `asymlasso predict` or `asymlasso.saved.SavedModel`."""
         from asymlasso.saved import SavedModel
 
         check_is_fitted(self)
-        SavedModel.create(self._results, inputs.coding(self._data)).save(path)
-
-    def plot_path(self, ax: "Axes | None" = None, tau: float | None = None) -> "Axes":
-        """Each group's contribution against lambda."""
-        from asymlasso.results.plots import plot_path
-
-        result = self._searched(tau)
-        plot_path(result.sample, result.tuning, ax := ax or _figure().subplots())
-        return ax
-
-    def plot_cv(self, ax: "Axes | None" = None, tau: float | None = None) -> "Axes":
-        """The cross-validated loss, or the BIC, against lambda."""
-        from asymlasso.results.plots import plot_tuning
-
-        result = self._searched(tau)
-        plot_tuning(result.tuning, ax := ax or _figure().subplots(), result.settings.lam)
-        return ax
-
-    def plot_coefficients(
-        self, ax: "Axes | None" = None, tau: float | None = None, level: float = 0.95
-    ) -> "Axes":
-        """The selected coefficients with their intervals."""
-        from asymlasso.results.plots import coefficients_height, plot_coefficients
-
-        result = self._at(tau)
-        table = result.table(level)
-        ax = ax or _figure(coefficients_height(table)).subplots()
-        plot_coefficients(result.sample, table, ax, level)
-        return ax
-
-    def plot_taus(self, level: float = 0.95) -> "Figure":
-        """Each selected coefficient against tau."""
-        from asymlasso.results.plots import plot_taus
-
-        plot_taus(self.summary(level), figure := _figure(), level)
-        return figure
+        SavedModel.create(self._analysis.results, inputs.coding(self._data)).save(path)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -272,24 +244,8 @@ standardize, tol, max_iter
     def _stack(self, by_tau: list[Any]) -> Any:
         return np.array(by_tau) if self._several else by_tau[0]
 
-    def _predictions(self, X: Any) -> np.ndarray:
+    def _matrix(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = inputs.matrix(self, self._data, X, np.any([r.fit.coef for r in self._results], axis=0))
-        return self._analysis.predict(X)
-
-    def _at(self, tau: float | None) -> Result:
-        check_is_fitted(self)
-        return self._analysis.at(tau)
-
-    def _searched(self, tau: float | None) -> Result:
-        if not (result := self._at(tau)).has_path:
-            raise InputError(
-                f"with lam = {result.settings.lam!r} this fit tried one lambda: there is no curve"
-            )
-        return result
-
-
-def _figure(height: float = 4.5) -> "Figure":
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=(7.5, height), layout="constrained")
+        selected = np.any([result.selected for result in self._analysis.results], axis=0)
+        used = selected[self._data.sample.groups]
+        return inputs.matrix(self, self._data, X, used)

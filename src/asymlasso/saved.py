@@ -20,7 +20,9 @@ from asymlasso.data.reshape import narrow, source_columns, widen
 from asymlasso.data.sheet import Sheet
 from asymlasso.data.spec import Reading, Reshape
 from asymlasso.errors import InputError
-from asymlasso.results.result import Result, predictions
+from asymlasso.inference import Calibration, predict_interval
+from asymlasso.results.prediction import original_name, predictions, undo
+from asymlasso.results.result import Result
 
 VERSION = 2
 
@@ -47,6 +49,7 @@ class SavedModel(BaseModel):
     columns: list[str]
     intercept: list[float]  # for each tau
     coef: list[list[float]]  # for each tau and column
+    calibrations: list[Calibration] = []  # for each tau; format version 1 has none
     coding: Coding
     missing: tuple[str, ...] = ()
     notation: Notation | None = None
@@ -59,6 +62,9 @@ class SavedModel(BaseModel):
         shape = (len(self.taus), len(self.coding.layout()))
         if np.shape(self.coef) != shape or len(self.intercept) != shape[0]:
             raise ValueError("the coefficients do not match the terms")
+        scales = [(each.tau, len(each.scale_coef)) for each in self.calibrations]
+        if scales and scales != [(tau, shape[1]) for tau in self.taus]:
+            raise ValueError("the calibrations do not match the coefficients")
         return self
 
     @classmethod
@@ -70,6 +76,7 @@ class SavedModel(BaseModel):
             columns=list(results[0].columns),
             intercept=[result.fit.intercept for result in results],
             coef=[result.fit.coef.tolist() for result in results],
+            calibrations=[result.calibration for result in results],
             coding=coding,
             **source,
         )
@@ -95,12 +102,12 @@ class SavedModel(BaseModel):
     @property
     def used(self) -> np.ndarray:
         """For each column of the model, whether a prediction depends on it."""
-        return np.any(self.coef, axis=0)
+        return np.any([*self.coef, *(each.scale_coef for each in self.calibrations)], axis=0)
 
     @property
     def can_undo(self) -> bool:
         """Whether these are quantiles of an increasing transformation, such as log(price)."""
-        return self.q == 1 and self.coding.response is not None and self.coding.response.can_undo
+        return original_name(self.coding, self.q) is not None
 
     def read(self, path: str | Path, reading: Reading | None = None) -> pd.DataFrame:
         """The columns of a file that the model needs, each read as it was at the fit."""
@@ -135,17 +142,25 @@ class SavedModel(BaseModel):
         `original_scale` undoes the transformation of the response, where `can_undo` is true.
         """
         values = self.predict_rows(self.rows(table))
-        return self.undo(values) if original_scale else values
+        return self.undo(values, self.q) if original_scale else values
+
+    def predict_interval(
+        self, table: Any, level: float = 0.8, original_scale: bool = False
+    ) -> pd.DataFrame:
+        """`lower` and `upper`, between which each row's response lies with chance `level`."""
+        ends = self.interval_rows(self.rows(table), level)
+        return self.undo(ends) if original_scale else ends
 
     def predict_rows(self, rows: Rows) -> pd.DataFrame:
         values = predictions(rows.X, np.array(self.coef), np.array(self.intercept), self.taus)
         return rows.frame(values, self.taus)
 
-    def undo(self, values: pd.DataFrame) -> pd.DataFrame:
-        if not (self.can_undo and self.coding.response):
-            raise InputError(
-                "only quantiles (q = 1) of an increasing transformation of one column, such as "
-                "log(y), can be put on the original scale"
-            )
-        undone = self.coding.response.undo(values.to_numpy())
-        return pd.DataFrame(undone, values.index, values.columns)
+    def interval_rows(self, rows: Rows, level: float) -> pd.DataFrame:
+        if not self.calibrations:
+            raise InputError("this model was saved without prediction intervals: fit it again")
+        fitted = rows.X @ np.transpose(self.coef) + self.intercept
+        ends = predict_interval(rows.X, fitted, self.calibrations, level)
+        return rows.frame(ends, ["lower", "upper"])
+
+    def undo(self, values: pd.DataFrame, q: float = 1) -> pd.DataFrame:
+        return pd.DataFrame(undo(self.coding, values.to_numpy(), q), values.index, values.columns)

@@ -1,6 +1,8 @@
 """The `asymlasso` command. Each subcommand imports its module when it runs, so --help is quick."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,7 @@ from typing import Any, NoReturn
 from asymlasso.errors import ConvergenceError, InputError
 from asymlasso.settings import Settings
 
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _LISTS: dict[str, Any] = {"nargs": "+", "action": "append"}
 
@@ -67,12 +70,16 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
 
     add = _section(parser, "folds and test rows")
     add("--folds", metavar="K", help="the number of folds (5)")
-    scheme = parser.add_argument_group("fold schemes (default: random)")
+    scheme = parser.add_argument_group(
+        "fold schemes (default: random, or blocked if rows turn out to be a time series)"
+    )
     one = partial(scheme.add_mutually_exclusive_group().add_argument, default=argparse.SUPPRESS)
+    one("--random", action="store_true", help="random rows: take them as independent")
     one("--blocked", action="store_true", help="consecutive rows, for a time series")
-    one("--keep-together", metavar="COLUMN", help="rows with equal values share a fold")
+    one("--forward", action="store_true", help="the same, predicted from earlier rows only")
+    one("--keep-together", metavar="COLUMN", help="rows with equal values are a cluster")
     one("--fold-column", metavar="COLUMN", help="your own fold for each row")
-    add("--test", metavar="SHARE", help="hold out this share of rows; the last if --blocked")
+    add("--test", metavar="SHARE", help="hold out this share of rows; the last, of a time series")
     add("--test-column", metavar="COLUMN", help="hold out the rows marked 1, true or test")
     add("--seed", metavar="N", help="for folds, test rows and resamples (0)")
 
@@ -103,9 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a fit's folder, or model.json")
     predict.add_argument("file", metavar="FILE", help="the table to predict")
     predict.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
-    _section(predict, "output")(
-        "--keep", metavar="COLUMN", help="columns to copy, such as ids", **_MANY
-    )
+    add = _section(predict, "more columns")
+    add("--level", type=float, metavar="P", help="a prediction interval of this level, such as 0.8")
+    add("--keep", metavar="COLUMN", help="columns to copy, such as ids", **_MANY)
     _reading_options(predict)
 
     init = command("init", "stages.scaffold", "lay out a study for Snakemake, with example data")
@@ -125,6 +132,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names that the terminal cannot show
+    if argv is None:  # the process is ours
+        # Imports make many objects and no garbage. Looking for it takes a sixth of a small fit.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         options = vars(_parser().parse_args(argv))
         return import_module(options.pop("module")).run(**options) or 0

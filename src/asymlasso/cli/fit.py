@@ -1,29 +1,32 @@
 """`asymlasso fit`: from a file to a folder of results."""
 
-import tempfile
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from joblib import cpu_count
 
+from asymlasso.cli.folder import check_folder, replacing
 from asymlasso.cli.options import describe_run
 from asymlasso.cli.predict import headed
 from asymlasso.data.prepare import Prepared, prepare
 from asymlasso.errors import InputError
+from asymlasso.inference.terms import check_level
 from asymlasso.results.analysis import Analysis
-from asymlasso.results.figures import draw
+from asymlasso.results.figures import NAMES, figures, style
 from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
+from asymlasso.results.prediction import original_name, undo
+from asymlasso.results.printout import describe
 from asymlasso.results.progress import resampling, status
 from asymlasso.results.text import write_csv
-from asymlasso.results.wording import describe
 from asymlasso.saved import SavedModel
-from asymlasso.solver import compile_kernels
 
-_FIGURES = ("coefficients", "path", "cv", "taus")
 _OUTPUTS = (
-    *("model.json", "coefficients.csv", "fitted.csv", "summary.txt", "config.yaml"),
-    *(f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")),
+    *("model.json", "summary.txt", "groups.csv", "effects.csv", "coefficients.csv", "fitted.csv"),
+    *(f"{name}.{kind}" for name in NAMES for kind in ("png", "pdf")),
+    "config.yaml",
 )
 
 
@@ -38,56 +41,51 @@ def run(
 ) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs = {jobs}: should be 1 or more")
+    check_level(level)
     plan = describe_run(config, options)
     dataset, jobs = plan.datasets[0], jobs or cpu_count()
     every = settings_by_tau(plan.taus, plan.settings | {"q": plan.qs[0]})
-    _check_folder(out, Path(dataset.file))
+    check_folder(out, _OUTPUTS, Path(dataset.file))
 
     with status(f"reading {dataset.file}"):
         data = prepare(dataset, plan.folds, plan.seed, every[0].fit_intercept)
-    compile_kernels()  # which reports its own progress, the first time
     results, _ = fit_taus(data.sample, data.columns, data.folds, every, is_auto(plan.taus), jobs)
-    analysis = Analysis(results, data.coding, data.test, data.response, data.counts)
-    table = analysis.summary(level, frequencies, p_values, plan.seed, jobs, resampling)
-    text = describe(analysis, table, level)
+    about = data.coding, data.test, data.response, data.counts, dataset.folds.scheme
+    analysis = Analysis(results, *about).resample(
+        frequencies, p_values, plan.seed, jobs, resampling
+    )
+    with status("computing intervals and tests"):
+        text = describe(analysis, level)
 
-    # Everything is written aside first, so that a failure leaves earlier results whole.
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out) as scratch, status(f"writing {out}"):
-        folder = Path(scratch)
-        source = {"missing": dataset.missing, "reshape": data.reshape, "times": data.times}
-        source["notation"] = data.notation
-        SavedModel.create(results, data.coding, **source).save(folder / "model.json")
-        write_csv(table, folder / "coefficients.csv")
-        write_csv(_fitted(data, analysis), folder / "fitted.csv")
+    with replacing(out, _OUTPUTS) as folder, status(f"writing {out}"):
         (folder / "summary.txt").write_text(text, encoding="utf-8")
-        yaml = plan.to_yaml(analysis.taus, every[0])
-        (folder / "config.yaml").write_text(yaml, encoding="utf-8")
+        write_csv(analysis.group_summary(), folder / "groups.csv")
+        write_csv(analysis.effects(level), folder / "effects.csv")
+        write_csv(analysis.summary(level), folder / "coefficients.csv")
+        write_csv(_fitted(data, analysis), folder / "fitted.csv")
         draw(analysis, level, folder)
-        written = [name for name in _OUTPUTS if (folder / name).exists()]
-        for name in _OUTPUTS:
-            if name in written:
-                (folder / name).replace(out / name)
-            else:
-                (out / name).unlink(missing_ok=True)
+        (folder / "config.yaml").write_text(plan.to_yaml(analysis.taus, every[0]), encoding="utf-8")
+        source = {"missing": dataset.missing, "reshape": data.reshape, "times": data.times}
+        model = SavedModel.create(results, data.coding, notation=data.notation, **source)
+        model.save(folder / "model.json")
+    written = (name for name in _OUTPUTS if (out / name).exists() and not name.endswith(".pdf"))
     print(text)
-    print(f"Written to {out}:", *(name for name in written if not name.endswith(".pdf")))
+    print(f"Written to {out}:", *written)
 
 
-def _check_folder(out: Path, file: Path) -> None:
-    """Only the results of an earlier fit may be replaced."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file: should be a folder")
-    present = [out / name for name in _OUTPUTS if (out / name).exists()]
-    model = out / "model.json"
-    ours = model in present and b'"asymlasso model"' in model.read_bytes()[:40]
-    for path in present:
-        if not ours or (file.exists() and path.samefile(file)):
-            raise InputError(f"this would overwrite {path}: choose another --out")
+def draw(analysis: Analysis, level: float, folder: Path) -> None:
+    """Write each figure as PNG and PDF."""
+    # There is a warning for each letter that the font lacks.
+    with warnings.catch_warnings(record=True) as caught, style():
+        for name, _, figure in figures(analysis, level):
+            figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 1})
+            figure.savefig(folder / f"{name}.pdf")
+    if caught:
+        print(f"asymlasso: warning, in the figures: {caught[0].message}", file=sys.stderr)
 
 
 def _fitted(data: Prepared, analysis: Analysis) -> pd.DataFrame:
-    parts = []
+    parts, q = [], analysis.results[0].settings.q
     for name, sample, rows in (
         ("train", data.sample, data.rows),
         ("test", data.test, data.test_rows),
@@ -97,6 +95,9 @@ def _fitted(data: Prepared, analysis: Analysis) -> pd.DataFrame:
             part = headed(fitted, "fitted", data.reshape)
             part.insert(1, "set", name)
             part.insert(2, "observed", sample.y)
+            if original := original_name(data.coding, q):
+                fitted.loc[:] = undo(data.coding, fitted.to_numpy())
+                part = part.join(headed(fitted, f"fitted_{original}", data.reshape).iloc[:, 1:])
             parts.append(part)
     table = pd.concat(parts)
     return table if data.reshape else table.sort_values("row")

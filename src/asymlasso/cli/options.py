@@ -53,8 +53,9 @@ def describe_run(config: Path | None, options: dict[str, Any]) -> OneFit:
         keys = {k: v for k, v in keys.items() if not any(k in p for p in PRESETS.values())}
     if "fuse" in options:
         options |= {"fused": True, "fuse": [c[0] if len(c) == 1 else c for c in options["fuse"]]}
-    if options.pop("blocked", False):
-        dataset["folds"] = "blocked"
+    for scheme in ("random", "blocked", "forward"):
+        if options.pop(scheme, False):
+            dataset["folds"] = scheme
     for name, scheme in (("keep_together", "grouped"), ("fold_column", "given")):
         if name in options:
             dataset["folds"] = {"scheme": scheme, "column": options.pop(name)}

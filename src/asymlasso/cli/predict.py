@@ -16,12 +16,18 @@ from asymlasso.data.reshape import per_unit
 from asymlasso.data.sheet import Sheet
 from asymlasso.data.spec import Reading, Reshape
 from asymlasso.errors import InputError, PredictionWarning
+from asymlasso.results.prediction import original_name
 from asymlasso.results.text import plain_text, write_csv
 from asymlasso.saved import SavedModel
 
 
 def run(
-    model: Path, file: str, out: Path | None = None, keep: Sequence[str] = (), **reading: Any
+    model: Path,
+    file: str,
+    out: Path | None = None,
+    keep: Sequence[str] = (),
+    level: float | None = None,
+    **reading: Any,
 ) -> None:
     with _output(out) as stream, advice_for_files(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PredictionWarning)
@@ -30,9 +36,12 @@ def run(
         rows = saved.rows(table)
         values = saved.predict_rows(rows)
         parts = [headed(values, "prediction", saved.reshape)]
-        if saved.can_undo and saved.coding.response:
-            name = f"predicted_{saved.coding.response.variable.columns[0]}"
-            parts.append(headed(saved.undo(values), name, saved.reshape).iloc[:, 1:])
+        if name := original_name(saved.coding, saved.q):
+            parts.append(headed(saved.undo(values), f"predicted_{name}", saved.reshape).iloc[:, 1:])
+        if level is not None:
+            parts.append(ends := saved.interval_rows(rows, level).reset_index(drop=True))
+            if name := original_name(saved.coding):
+                parts.append(saved.undo(ends).add_suffix(f"_{name}"))
         write_csv(_with_kept(pd.concat(parts, axis=1), sheet, keep, saved.reshape), stream)
 
     remarks = [str(warning.message) for warning in caught if warning.category is PredictionWarning]

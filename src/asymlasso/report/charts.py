@@ -24,7 +24,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from asymlasso.report.estimates import minus
 from asymlasso.report.words import label, phrase, show, throughout, varying, where
-from asymlasso.results.plots import COLOURS
+from asymlasso.results.canvas import COLOURS
 from asymlasso.results.text import figure_text
 
 WIDTH = 6.7  # inches: a full line of a printed page

@@ -11,7 +11,7 @@ from asymlasso.report.charts import GUIDE, Chart, Grid, curves, dots
 from asymlasso.report.estimates import Estimate, Z
 from asymlasso.report.scores import KEYS, Scores
 from asymlasso.report.words import label, show
-from asymlasso.results.plots import COLOURS, strongest
+from asymlasso.results.canvas import COLOURS
 from asymlasso.results.text import figure_text
 from asymlasso.sample import chained
 
@@ -22,7 +22,8 @@ _BLUE, _ORANGE = COLOURS[0], COLOURS[4]
 def _clearest(table: pd.DataFrame, by: str, most: int) -> tuple[pd.DataFrame, str]:
     """The rows of the terms or groups furthest from 0 in standard errors, and a note if cut."""
     selected = table[table["selected"]]
-    names = strongest(selected.rename(columns={"se": "std_error"}), most, by)
+    distance = (selected["estimate"] / selected["se"]).abs().fillna(0)
+    names = distance.groupby(selected[by], sort=False).max().nlargest(most).index
     count = selected[by].nunique()
     note = f" The {most} furthest from 0 in standard errors, of {count:,} selected {by}s."
     return table[table[by].isin(names)], note if count > most else ""

@@ -5,18 +5,25 @@ wording.py and its figures in figures.py.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from asymlasso import inference
 from asymlasso.data.coding import Coding
+from asymlasso.data.names import listing
+from asymlasso.data.terms import columns_of
 from asymlasso.errors import InputError
-from asymlasso.inference import p_values as family_p_values
-from asymlasso.inference import selection_frequencies
 from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
-from asymlasso.results.result import Result, predictions
+from asymlasso.results.effects import Effect, model_terms
+from asymlasso.results.prediction import predictions
+from asymlasso.results.result import Result
 from asymlasso.sample import Sample
+
+MOST_TAUS = 5  # side by side in a figure or a printed table
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Analysis:
     test: Sample | None = None
     response: str = "y"
     counts: Mapping[str, int] = field(default_factory=dict)  # what became of the file's rows
+    scheme: str = "given"  # of the folds, as it was asked for
+    resampled: Mapping[str, np.ndarray] = field(default_factory=dict)  # by name, tau and group
 
     @property
     def sample(self) -> Sample:
@@ -42,38 +51,185 @@ class Analysis:
             raise InputError(f"tau = {tau}: should be one of {self.taus}")
         return found[0]
 
+    def only(self, tau: float) -> "Analysis":
+        return replace(self, results=[self.at(tau)], resampled={})
+
+    def thinned(self) -> tuple["Analysis", str]:
+        """At no more taus than fit side by side, and a sentence if that leaves some out."""
+        if len(self.results) <= MOST_TAUS:
+            return self, ""
+        return self._thinned, f" Only {MOST_TAUS} of the {len(self.results)} values of τ are shown."
+
+    @cached_property
+    def _thinned(self) -> "Analysis":
+        evenly = np.linspace(0, len(self.results) - 1, MOST_TAUS).round().astype(int)
+        kept = np.argsort(self.taus)[evenly]
+        resampled = {name: values[kept] for name, values in self.resampled.items()}
+        return replace(self, results=[self.results[k] for k in kept], resampled=resampled)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """The numbers of the groups that are selected at some tau, the most important first."""
+        order = np.argsort(-np.max([r.importance for r in self.results], axis=0), kind="stable")
+        return order[np.any([result.selected for result in self.results], axis=0)[order]]
+
+    @cached_property
+    def widened(self) -> list[Result]:
+        """Each tau's fit with the groups added that only other taus select."""
+        anywhere = np.any([result.selected for result in self.results], axis=0)
+        return [result.with_groups(anywhere) for result in self.results]
+
+    # Prediction
+
     def predict(self, X: np.ndarray) -> np.ndarray:
         """For coded rows, a column for each tau. The columns never cross."""
         coef = np.array([result.fit.coef for result in self.results])
         intercept = np.array([result.fit.intercept for result in self.results])
         return predictions(X, coef, intercept, self.taus)
 
-    def summary(
+    def predict_interval(self, X: np.ndarray, level: float) -> np.ndarray:
+        """For coded rows, the ends of an interval that holds a new response with this chance."""
+        fitted = np.column_stack([X @ r.fit.coef + r.fit.intercept for r in self.results])
+        calibrations = [result.calibration for result in self.results]
+        return inference.predict_interval(X, fitted, calibrations, level)
+
+    def interval_coverage(self, levels: Sequence[float] = (0.8, 0.9)) -> pd.DataFrame:
+        """How the prediction intervals do on the test rows, at each level that the rows allow."""
+        found = []
+        for level in levels if self.test else ():
+            assert self.test is not None
+            try:
+                lower, upper = self.predict_interval(self.test.X, level).T
+            except InputError:  # too few training rows for this level
+                continue
+            inside = (lower <= self.test.y) & (self.test.y <= upper)
+            means = np.average([inside, upper - lower], axis=1, weights=self.test.sample_weight)
+            found.append((level, *means, len(inside)))
+        return pd.DataFrame(found, columns=["level", "coverage", "mean_width", "rows"])
+
+    # Effects
+
+    @cached_property
+    def terms(self) -> list[Effect]:
+        return model_terms(self.sample, self.results[0].columns, self.coding)
+
+    @cached_property
+    def selected_terms(self) -> list[Effect]:
+        """The terms that are in the model at some tau, in the order of `ranking`."""
+        rank = np.full(len(self.sample.labels), np.inf)
+        rank[self.ranking] = range(len(self.ranking))
+        used = np.any([result.fit.coef for result in self.results], axis=0)
+        terms = (term for term in self.terms if used[term.columns].any())
+        return sorted(terms, key=lambda term: rank[self.sample.groups[term.columns]].min())
+
+    @cached_property
+    def in_spline(self) -> np.ndarray:
+        """For each column, whether it is part of a spline or a polynomial."""
+        flags = np.zeros(self.sample.X.shape[1], bool)
+        for term in self.terms:
+            flags[term.columns] = term.is_spline
+        return flags
+
+    def find(self, name: Any) -> list[Effect]:
+        """The terms of a group; or a term, by its name or by the one column that it reads."""
+        labels, groups = self.sample.labels, self.sample.groups
+
+        def bare(text: Any) -> str:
+            return "".join(str(text).split())
+
+        for names_of in (
+            lambda term: [labels[group] for group in groups[term.columns]],
+            lambda term: [term.name],
+            lambda term: (term.term and [", ".join(columns_of([term.term]))]) or [],
+        ):
+            if found := [t for t in self.terms if bare(name) in map(bare, names_of(t))]:
+                return found
+        raise InputError(f"there is no group or term {name!r}; the groups are {listing(labels)}")
+
+    def effect(self, name: Any, level: float = 0.95) -> pd.DataFrame:
+        """A group's or term's variables on a grid, with its effect and interval at each tau."""
+        tables = []
+        for term in (terms := self.find(name)):
+            points = term.points
+            curves = self._curves(term, level)
+            curves = curves.assign(term=term.name) if len(terms) > 1 else curves
+            # The table's own headings win over a variable of the same name.
+            points = points.rename(columns={c: f"{c}_" for c in [*curves, "term"]})
+            tables.append((points.reset_index(drop=True).loc[curves.index], curves))
+        parts = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
+        return pd.concat(parts, axis=1)
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """The effects of all selected terms in one table, with the grid's values as text."""
+        tables = []
+        for term in self.selected_terms:
+            points = term.points
+            values = np.array([", ".join(map(str, row)) for row in points.to_numpy(object)])
+            curves = self._curves(term, level)
+            about = {
+                "term": term.name,
+                "variable": ", ".join(points),
+                "value": values[curves.index],
+            }
+            tables.append(pd.DataFrame(about, curves.index).assign(**curves))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["term"])
+
+    def _curves(self, term: Effect, level: float) -> pd.DataFrame:
+        curves = pd.concat(term.curve(result, level) for result in self.results)
+        rows = term.level_rows()
+        return curves.assign(rows=pd.array(rows, "Int64")[curves.index]) if rows else curves
+
+    # Tables
+
+    def resample(
         self,
-        level: float = 0.95,
         frequencies: int = 0,
         p_values: int = 0,
         seed: int = 0,
         jobs: int = 1,
         progress: Progress | None = None,
-    ) -> pd.DataFrame:
-        """A row for each tau and term. `frequencies` and `p_values` are counts, or True."""
-        tables = []
-        for result in self.results:
-            table = result.table(level)
-            for name, count, usual, resample in (
-                ("frequency", frequencies, RESAMPLES, selection_frequencies),
-                ("p_value", p_values, SPLITS, family_p_values),
-            ):
-                if count:
-                    count = usual if count is True else count
-                    by_group = resample(self.sample, result.settings, count, seed, jobs, progress)
-                    table[name] = pd.Series(np.append(np.nan, by_group[self.sample.groups]))
-            tables.append(table)
+    ) -> "Analysis":
+        """With these columns in its tables. Each is a number of resamples, or True."""
+        found = {}
+        for name, count, usual, method in (
+            ("frequency", frequencies, RESAMPLES, inference.selection_frequencies),
+            ("p_value", p_values, SPLITS, inference.p_values),
+        ):
+            if count:
+                how = usual if count is True else count, seed, jobs, progress
+                found[name] = np.array([method(r.sample, r.settings, *how) for r in self.results])
+        return replace(self, resampled=found) if found else self
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each tau and term."""
+        tables = [result.table(level) for result in self.results]
+        for name, by_tau in self.resampled.items():
+            tables = [
+                table.assign(**{name: pd.Series(values[self.sample.groups])})
+                for table, values in zip(tables, by_tau, strict=True)
+            ]
         return pd.concat(tables, ignore_index=True)
 
+    def compared(self, level: float = 0.95) -> pd.DataFrame:
+        """The columns' rows at each tau, for figures. A dropped one has its `widened` estimate."""
+        tables = []
+        for result, wider in zip(self.results, self.widened, strict=True):
+            own, added = result.terms(level), wider.terms(level)
+            kept, estimate = own["selected"], added["estimate"].where(added["selected"])
+            added = added.assign(estimate=estimate, selected=False)
+            tables += [own[kept], added[~kept]]
+        return pd.concat(tables).sort_index(kind="stable")
+
+    @cached_property
+    def p_equal(self) -> np.ndarray:
+        """For each group, the p-value of its having the same coefficients at every tau."""
+        if len(self.results) == 1:
+            return np.full(len(self.sample.labels), np.nan)
+        fits, every = zip(*((r.fit, r.settings) for r in self.results), strict=True)
+        return inference.equality_p_values(self.sample, fits, every)
+
     def group_summary(self) -> pd.DataFrame:
-        """A row for each group and tau."""
+        """A row for each group and tau, in the order of the model."""
         tables = (
             pd.DataFrame(
                 {
@@ -81,9 +237,12 @@ class Analysis:
                     "tau": result.tau,
                     "selected": result.selected,
                     "importance": result.importance,
+                    "p_joint": result.inference.joint_p_values(),
+                    "p_equal": self.p_equal,
                 }
+                | {name: values[k] for name, values in self.resampled.items()}
             )
-            for result in self.results
+            for k, result in enumerate(self.results)
         )
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 

@@ -1,61 +1,141 @@
-"""The figures that `fit` writes."""
+"""The figures of an Analysis, whole: panels, labels, legend and caption.
 
-import sys
-import warnings
-from collections.abc import Iterator
-from pathlib import Path
+Each function fills the figure that it is given, and returns the caption. No figure is wider than
+7.5 inches, or much higher than 11.
+"""
 
-import numpy as np
-from matplotlib.axes import Axes
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from asymlasso.results import plots
+from asymlasso.results import canvas, plots, tuning_plots
 from asymlasso.results.analysis import Analysis
-from asymlasso.results.result import Result
+from asymlasso.results.canvas import Legend
+from asymlasso.results.effect_plots import HEIGHT, effect_panels
+from asymlasso.results.text import figure_text
 
-_MOST_PANELS = 5
-
-
-def _panels(
-    figure: Figure, shown: list[Result], heights: list[float]
-) -> Iterator[tuple[Result, Axes]]:
-    figure.set_size_inches(7.5, sum(heights))
-    panels = figure.subfigures(len(shown), squeeze=False, height_ratios=heights)
-    for result, panel in zip(shown, panels.flat, strict=True):
-        panel.suptitle(rf"$\tau$ = {result.settings.tau:g}, $q$ = {result.settings.q:g}")
-        yield result, panel.subplots()
+MOST_PANELS, MOST_INCHES = 12, 11.0
 
 
-def figures(analysis: Analysis, level: float = 0.95) -> Iterator[tuple[str, str, Figure]]:
+def style() -> AbstractContextManager[None]:
+    """For figures that go to files: the same look whatever a user's matplotlibrc says."""
+    return matplotlib.style.context(["default", {"font.size": 9}])
+
+
+def groups(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
+    analysis, note = analysis.thinned()
+    rows = min(len(analysis.ranking), plots.MOST_ROWS)
+    [ax] = canvas.panels(figure, [plots.rows_height(rows, len(analysis.taus))])
+    canvas.finish(figure, plots.plot_groups(analysis, ax))
+    return (
+        "The importance of each selected group: the standard deviation of what it adds to the "
+        f"fitted values, in the units of the response.{note}"
+    )
+
+
+def effects(
+    analysis: Analysis, figure: Figure, level: float = 0.95, names: Sequence[Any] = ()
+) -> str:
+    analysis, note = analysis.thinned()
+    found = list(islice(effect_panels(analysis, level, names), MOST_PANELS + 1))
+    if not found:
+        return _nothing(figure)
+    shown = found[:MOST_PANELS]
+    across = 2 if len(shown) == 4 or any(panel.wide for panel in shown) else 3
+    heights = [panel.height for panel in shown]
+    while sum(max(heights[k : k + across]) for k in range(0, len(heights), across)) > MOST_INCHES:
+        heights.pop()
+    legend: Legend = {}
+    for panel, ax in zip(shown, canvas.panels(figure, heights, across), strict=False):
+        legend |= panel.draw(ax)
+        canvas.title(ax, panel.title)
+    cut = "; not all terms have room here" if len(heights) < len(found) else ""
+    label = f"Effects on {figure_text(analysis.response, 30)}, relative to its average{cut}"
+    canvas.finish(figure, legend, x=label)
+    return (
+        "What each selected term adds to the fitted value, less its average over the rows, with "
+        f"pointwise {100 * level:g}% intervals. The most important terms come first. A fused chain "
+        f"shows its coefficients: a flat stretch is a block of tied groups.{note}"
+    )
+
+
+def coefficients(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
+    analysis, note = analysis.thinned()
+    rows = plots.clearest_terms(analysis, level, plots.MOST_ROWS)[0].index.nunique()
+    [ax] = canvas.panels(figure, [plots.rows_height(rows, len(analysis.taus))])
+    canvas.finish(figure, plots.plot_coefficients(analysis, level, ax))
+    return f"The selected coefficients, with {100 * level:g}% intervals.{note}"
+
+
+def taus(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
+    table, note = plots.clearest_terms(analysis, level, MOST_PANELS)
+    if table.empty:
+        return _nothing(figure)
+    terms = [rows for _, rows in table.groupby(level=0)]
+    legend: Legend = {}
+    axes = canvas.panels(figure, [HEIGHT] * len(terms), 2 if len(terms) == 4 else 3)
+    for rows, ax in zip(terms, axes, strict=True):
+        legend |= plots.plot_against_tau(rows, ax)
+    label = f"{100 * level:g}% intervals of the coefficients against τ"
+    canvas.finish(figure, legend, x=label + note.replace("\n", ": "))
+    return f"The {label}, in the units of the data."
+
+
+def path(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
+    named = tuning_plots.named_groups(analysis.results)
+    note = _each_tau(
+        analysis, figure, "importance", lambda r, ax: tuning_plots.plot_path(r, named, ax)
+    )
+    return (
+        "The importance of each group in the penalised fit, against λ. The dots are the model that "
+        f"was returned: a refit undoes the shrinkage, and may differ by a group.{note}"
+    )
+
+
+def cv(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
+    name = tuning_plots.criterion_name(analysis.results[0])
+    note = _each_tau(analysis, figure, name, tuning_plots.plot_criterion)
+    return f"The {name} against λ.{note}"
+
+
+def _each_tau(analysis: Analysis, figure: Figure, y: str, plot: Callable[..., Legend]) -> str:
+    searched = [result for result in analysis.results if result.has_path]
+    analysis, note = replace(analysis, results=searched).thinned()
+    count = len(analysis.results)
+    legend: Legend = {}
+    axes = canvas.panels(figure, [3.4 if count == 1 else 2.4] * count, 2 if count == 4 else 3)
+    for result, ax in zip(analysis.results, axes, strict=True):
+        legend |= plot(result, ax)
+        canvas.title(ax, f"τ = {result.tau:.4g}")
+    canvas.finish(figure, legend, x="λ", y=y)
+    return note
+
+
+def _nothing(figure: Figure) -> str:
+    [ax] = canvas.panels(figure, [1.0])
+    canvas.say(ax, plots.NOTHING)
+    return plots.NOTHING
+
+
+_FIGURES: dict[str, Callable[[Analysis, Figure, float], str]] = {
+    draw.__name__: draw for draw in (groups, effects, coefficients, taus, path, cv)
+}
+NAMES = tuple(_FIGURES)
+
+
+def figures(
+    analysis: Analysis, level: float = 0.95, names: Iterable[str] = NAMES, dpi: int = 150
+) -> Iterator[tuple[str, str, Figure]]:
     """The name, caption and figure of each that applies."""
-    results, figures = analysis.results, {}
-    table = analysis.summary(level)
-
-    def new(name: str) -> Figure:
-        return figures.setdefault(name, Figure(layout="constrained"))
-
-    spread = np.unique(np.linspace(0, len(results) - 1, _MOST_PANELS).round().astype(int))
-    shown = [results[k] for k in spread]
-    heights = [plots.coefficients_height(result.table(level)) for result in shown]
-    for result, ax in _panels(new("coefficients"), shown, heights):
-        plots.plot_coefficients(result.sample, result.table(level), ax, level)
-    if searched := [result for result in shown if result.has_path]:
-        for result, ax in _panels(new("path"), searched, [4.5] * len(searched)):
-            plots.plot_path(result.sample, result.tuning, ax)
-        for result, ax in _panels(new("cv"), searched, [4.5] * len(searched)):
-            plots.plot_tuning(result.tuning, ax, result.settings.lam)
-    if len(results) > 1:
-        plots.plot_taus(table, new("taus"), level)
-    for name, figure in figures.items():
-        yield name, name, figure
-
-
-def draw(analysis: Analysis, level: float, folder: Path) -> None:
-    """Write each figure as PNG and PDF."""
-    with warnings.catch_warnings(record=True) as caught:  # one for each letter that a font lacks
-        for name, _, figure in figures(analysis, level):
-            figure.savefig(folder / f"{name}.png", dpi=150)
-            figure.set_layout_engine("none")  # laid out once is enough
-            figure.savefig(folder / f"{name}.pdf")
-    if caught:
-        print(f"asymlasso: warning, in the figures: {caught[0].message}", file=sys.stderr)
+    searched = any(result.has_path for result in analysis.results)
+    applies = {"taus": len(analysis.results) > 1, "path": searched, "cv": searched}
+    for name in names:
+        if applies.get(name, True):
+            figure = FigureCanvasAgg(Figure(dpi=dpi)).figure
+            yield name, _FIGURES[name](analysis, figure, level), figure

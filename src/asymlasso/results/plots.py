@@ -1,145 +1,123 @@
-"""Figures of one data set's fit. Each function draws on the axes or figure that it is given."""
+"""Plots of groups and coefficients. Each returns the legend of what it drew.
 
-from typing import TYPE_CHECKING
+A group that was dropped at some tau is not known to be 0 there. It is drawn with the estimate and
+interval that it would have if it were added (`Analysis.widened`), or not at all.
+"""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from asymlasso.results import canvas
+from asymlasso.results.analysis import Analysis
+from asymlasso.results.canvas import COLOURS, GREY, Legend, key
 from asymlasso.results.text import figure_text
-from asymlasso.sample import Sample
 
-if TYPE_CHECKING:
-    from asymlasso.selection import Tuning
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-GREY = "#999999"
-MOST_NAMED, MOST_LINES, MOST_TERMS, MOST_PANELS = 12, 200, 50, 16
+MOST_ROWS = 30
+NOTHING = "No group is selected."
+ADDED = "not selected at this τ: as if added"
 
 
-def _candidates(tuning: "Tuning", ax: Axes) -> np.ndarray:
-    """Set up the lambda axis, and return the candidates with the chosen fusion, in order."""
-    rows = np.flatnonzero((tuning.fusions == tuning.fusion) & (tuning.lambdas > 0))
-    note = "dashed: chosen" if tuning.adaptive else "not used: the pilot predicted better"
-    ax.set(xscale="log", xlabel=rf"$\lambda$ ({note})")
-    if tuning.adaptive:
-        ax.axvline(tuning.lam, color="black", linestyle="--", linewidth=1)
-    ax.spines[["top", "right"]].set_visible(False)
-    return rows[np.argsort(tuning.lambdas[rows])]
+def rows_height(rows: int, taus: int) -> float:
+    """The inches that keep the labels of this many rows apart, and each row's marks."""
+    return 0.8 + max(rows, 3) * max(0.18, 0.07 * taus)
 
 
-def plot_path(sample: Sample, tuning: "Tuning", ax: Axes) -> None:
-    """Each group's contribution to the fit, which is free of its columns' units, against lambda."""
-    rows = _candidates(tuning, ax)
-    lambdas, coef = tuning.lambdas[rows], tuning.coef[rows]
-    sizes = {}
-    for group in np.unique(sample.groups[coef.any(axis=0)]):
-        mine = sample.groups == group
-        covariance = np.cov(sample.X[:, mine].T, ddof=0, aweights=sample.sample_weight)
-        variance = np.sum(coef[:, mine] @ np.atleast_2d(covariance) * coef[:, mine], axis=1)
-        sizes[sample.labels[group]] = np.sqrt(variance.clip(0))
-    chosen = (np.abs(lambdas - tuning.lam) if tuning.adaptive else tuning.criterion[rows]).argmin()
-    order = sorted(sizes, key=lambda label: -sizes[label][chosen])[:MOST_LINES]
-    named = [label for label in order if sizes[label][chosen] > 0][:MOST_NAMED]
-    named.sort(key=sample.labels.index)
-    lines, names = [], [figure_text(label, 28) for label in named]
-    for k, label in enumerate(named):
-        style = "-" if k < len(COLOURS) else "-."
-        lines += ax.plot(lambdas, sizes[label], style, color=COLOURS[k % len(COLOURS)], zorder=3)
-    if rest := [sizes[label] for label in order if label not in named]:
-        lines += ax.plot(lambdas, np.transpose(rest), color=GREY, linewidth=0.7)[:1]
-        names.append("other groups")
-    if lines:
-        ax.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    ax.set_ylabel("standard deviation of the group's contribution")
+def plot_groups(analysis: Analysis, ax: Axes) -> Legend:
+    """The importance of the groups that are selected at some tau."""
+    shown, taus = analysis.ranking[:MOST_ROWS], analysis.taus
+    if not len(shown):
+        canvas.say(ax, NOTHING)
+        return {}
+    sizes = np.array([result.importance[shown] for result in analysis.results])
+    kept = np.array([result.selected[shown] for result in analysis.results])
+    at = np.add.outer(canvas.offsets(taus), np.arange(len(shown)))
+    colours = np.repeat(canvas.tau_colours(taus), len(shown), axis=0)
+    ax.hlines(at[kept], 0, sizes[kept], colors=colours[kept.ravel()], linewidth=3)
+    legend = canvas.tau_legend(taus)
+    if not kept.all():  # in the margin, as no number belongs there
+        margin = np.full((~kept).sum(), -0.025 * sizes.max())
+        ax.scatter(margin, at[~kept], 12, colours[~kept.ravel()], marker="x", linewidths=0.9)
+        legend["not selected at this τ"] = key(marker="x", linestyle="")
+    canvas.name_rows(ax, [figure_text(analysis.sample.labels[group]) for group in shown])
+    label = "importance: standard deviation of the group's contribution"
+    ax.set_xlabel(label + _cut(len(shown), len(analysis.ranking), "most important"))
+    return legend
 
 
-def plot_tuning(tuning: "Tuning", ax: Axes, lam: str | float = "cv") -> None:
-    """The criterion that the setting `lam` names against lambda, with the size of each model."""
-    rows = _candidates(tuning, ax)
-    rows = rows[np.isfinite(tuning.criterion[rows])]
-    lambdas, values, error = (
-        x[rows] for x in (tuning.lambdas, tuning.criterion, tuning.standard_error)
-    )
-    ax.fill_between(lambdas, values - error, values + error, color=COLOURS[0], alpha=0.2, lw=0)
-    ax.plot(lambdas, values, "o-", color=COLOURS[0], markersize=3)
-    if lam == "cv" and values.max() > 10 * values.min() > 0:
-        ax.set_yscale("log")
-    criterion = {"bic": "BIC", "ebic": "extended BIC"}.get(str(lam), "cross-validated loss")
-    ax.set_ylabel(criterion + (" ± standard error" if np.any(error > 0) else ""))
-    top, marked = ax.secondary_xaxis("top"), rows[:: len(rows) // 10 + 1]
-    top.set_xticks(tuning.lambdas[marked], [f"{size:.0f}" for size in tuning.size[marked]])
-    top.minorticks_off()
-    top.set_xlabel("number of coefficients")
+def _cut(shown: int, count: int, best: str) -> str:
+    return f"\nthe {shown} {best} of {count:,}" if shown < count else ""
 
 
-def strongest(table: pd.DataFrame, most: int, by: str = "term") -> pd.Index:
-    """The terms or groups furthest from 0 in standard errors at any tau, in the table's order."""
-    distance = (table["estimate"] / table["std_error"]).abs().fillna(0)
-    largest = distance.groupby(table[by], sort=False).max()
-    return largest.index[largest.index.isin(largest.nlargest(most).index)]
+def clearest_terms(analysis: Analysis, level: float, most: int) -> tuple[pd.DataFrame, str]:
+    """The selected columns furthest from 0 in standard errors, at every tau, and a note if cut.
+
+    The table's index is the column's number. A spline's columns mean nothing one by one, and are
+    left to the effect curves unless the model has no others.
+    """
+    table = analysis.compared(level)
+    chosen = table[table["selected"] & table["estimate"].ne(0)]
+    if not (splines := analysis.in_spline[chosen.index]).all():
+        chosen = chosen[~splines]
+    distance = (chosen["estimate"] / chosen["std_error"]).abs().fillna(0).groupby(level=0).max()
+    shown = distance.nlargest(most).index
+    return table[table.index.isin(shown)], _cut(len(shown), len(distance), "clearest")
 
 
-def plot_coefficients(sample: Sample, table: pd.DataFrame, ax: Axes, level: float = 0.95) -> None:
-    """Selected coefficients with intervals. `table` is a summary that ends with the columns."""
-    table = table.tail(sample.X.shape[1]).reset_index(drop=True)
-    selected = table[table["selected"] & table["estimate"].ne(0)]
-    shown = selected[selected["term"].isin(strongest(selected, MOST_TERMS))]
-    if shown.empty:
-        ax.text(0.5, 0.5, "No group is selected.", ha="center", transform=ax.transAxes)
-        ax.set_axis_off()
-        return
+def _points(ax: Axes, table: pd.DataFrame, at: np.ndarray, colours: np.ndarray, on: str) -> Legend:
+    """Estimates and their intervals along the axis `on`."""
+    estimate, lower, upper = table[["estimate", "lower", "upper"]].to_numpy().T
+    kept, withheld = table["selected"].to_numpy(), np.isfinite(estimate) & np.isnan(lower)
+    zero, bars = (ax.axvline, ax.hlines) if on == "x" else (ax.axhline, ax.vlines)
+    zero(0, color=GREY, linewidth=0.8)
+    bars(at, lower, upper, colors=colours, linewidth=1.1)
+    faces = np.where(kept[:, None], colours, 1.0)
+    places = np.array([estimate, at] if on == "x" else [at, estimate])
+    ax.scatter(*places[:, ~withheld], 16, faces[~withheld], edgecolors=colours[~withheld], zorder=3)
+    legend: Legend = {}
+    if np.isfinite(estimate[~kept]).any():
+        legend[ADDED] = key(marker="o", markerfacecolor="white", markersize=4, linewidth=1)
+    if (unsure := withheld & kept).any():
+        ax.scatter(*places[:, unsure], 22, colours[unsure], marker="+", linewidths=0.9, zorder=3)
+        legend["no interval can be given"] = key(marker="+", linestyle="")
+    return legend
+
+
+def plot_rows(table: pd.DataFrame, rows: np.ndarray, taus: list[float], ax: Axes) -> Legend:
+    """Estimates with intervals on the numbered `rows`, side by side for the taus."""
+    which = pd.Index(taus).get_indexer(table["tau"])
+    at = rows + canvas.offsets(taus)[which]
+    return canvas.tau_legend(taus) | _points(ax, table, at, canvas.tau_colours(taus)[which], "x")
+
+
+def plot_coefficients(analysis: Analysis, level: float, ax: Axes) -> Legend:
+    """The selected coefficients with their intervals."""
+    table, note = clearest_terms(analysis, level, MOST_ROWS)
+    if table.empty:
+        canvas.say(ax, NOTHING)
+        return {}
+    label, (rows, columns) = f"coefficient and {100 * level:g}% interval", pd.factorize(table.index)
     # Columns in very different units cannot share an axis; tied ones must look equal.
-    X = sample.X[:, shown.index]
+    X = analysis.sample.X[:, columns]
     spread = np.where(np.isin(X, (0, 1)).all(axis=0), 1, X.std(axis=0))
-    rescale = spread.max() > 10 * spread.min() and "block" not in table
-    estimate, lower, upper = shown[["estimate", "lower", "upper"]].to_numpy().T * (
-        spread if rescale else 1
-    )
-    rows = np.arange(len(shown))
-    colours = [COLOURS[run % 2] for run in pd.factorize(shown["group"])[0]]
-    if shown["group"].is_unique:
-        colours = [COLOURS[0]] * len(shown)
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.hlines(rows, lower, upper, colors=colours)
-    ax.scatter(estimate, rows, color=colours, s=18, zorder=3)
-    ax.set_yticks(rows, [figure_text(term) for term in shown["term"]])
-    ax.set_ylim(len(shown) - 0.5, -0.5)
-    label = f"coefficient and {100 * level:g}% interval"
-    if rescale:
+    if spread.max() > 10 * spread.min() and "block" not in table:
+        scaled = {name: table[name] * spread[rows] for name in ("estimate", "lower", "upper")}
+        table = table.assign(**scaled)
         label += "\nper standard deviation, except for columns of 0 and 1"
-    if len(shown) < len(selected):
-        label += f"\nthe {len(shown)} clearest of {len(selected):,} selected terms"
-    ax.set_xlabel(label)
-    ax.spines[["top", "right"]].set_visible(False)
+    legend = plot_rows(table, rows, analysis.taus, ax)
+    canvas.name_rows(ax, [figure_text(analysis.results[0].columns[k]) for k in columns])
+    ax.set_xlabel(label + note)
+    return legend
 
 
-def coefficients_height(table: pd.DataFrame) -> float:
-    """The inches that `plot_coefficients` needs to keep its labels apart."""
-    return 1.6 + 0.2 * min(table["selected"].sum(), MOST_TERMS)
-
-
-def plot_taus(table: pd.DataFrame, figure: Figure, level: float = 0.95) -> None:
-    """A panel for each term selected at some tau. `table` is a summary of several tau."""
-    selected = table[table["selected"]]
-    terms = strongest(selected, MOST_PANELS)
-    across = max(1, min(4, len(terms)))
-    down = max(1, -(-len(terms) // across))
-    figure.set_size_inches(max(6, 2.6 * across), 1 + 2 * down)
-    for k, term in enumerate(terms):
-        ax = figure.add_subplot(down, across, k + 1)
-        rows = table[table["term"] == term].sort_values("tau")
-        ax.axhline(0, color=GREY, linewidth=0.8)
-        ax.vlines(rows["tau"], rows["lower"], rows["upper"], color=COLOURS[0])
-        ax.plot(rows["tau"], rows["estimate"], color=COLOURS[0], linewidth=1)
-        faces = np.where(rows["selected"], COLOURS[0], "white")
-        ax.scatter(rows["tau"], rows["estimate"], 22, faces, edgecolors=COLOURS[0], zorder=3)
-        ax.set_title(figure_text(term, 28), fontsize="medium")
-        ax.spines[["top", "right"]].set_visible(False)
-    note = r"$\tau$ (open points: not selected)"
-    if len(terms) < (count := selected["term"].nunique()):
-        note += f"; the {len(terms)} clearest of {count:,} terms"
-    figure.supxlabel(note if len(terms) else "No group is selected.", fontsize="medium")
-    figure.supylabel(f"coefficient and {100 * level:g}% interval", fontsize="medium")
+def plot_against_tau(table: pd.DataFrame, ax: Axes) -> Legend:
+    """One term's rows of `Analysis.compared`."""
+    table = table.sort_values("tau")
+    taus = table["tau"].to_numpy()
+    ax.plot(taus, table["estimate"].to_numpy(), color=COLOURS[0], linewidth=0.6)
+    legend = _points(ax, table, taus, canvas.tau_colours([0.5]).repeat(len(taus), axis=0), "y")
+    ax.update_datalim([(taus[0], 0), (taus[-1], 0)])
+    if len(taus) <= 4:
+        ax.set_xticks(taus)
+    canvas.title(ax, figure_text(table["term"].iloc[0], 30))
+    return {"selected": key(COLOURS[0], marker="o", markersize=4, linewidth=1)} | legend

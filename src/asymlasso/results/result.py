@@ -1,29 +1,22 @@
 """The fit at one tau, as users read it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.errors import InputError
-from asymlasso.inference import standard_errors
+from asymlasso.errors import ConvergenceError
+from asymlasso.inference import Calibration, Inference, calibrate, infer
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
-from asymlasso.selection import Fit, Tuning, attained_level, fit_blocks, rearrange
+from asymlasso.selection import Fit, Tuning, attained_level, fit_blocks
 from asymlasso.settings import Settings
 
 INTERCEPT = "(Intercept)"
-
-
-def predictions(
-    X: np.ndarray, coef: np.ndarray, intercept: np.ndarray, taus: Sequence[float] | np.ndarray
-) -> np.ndarray:
-    """A column for each tau, in which a larger tau never predicts less."""
-    return rearrange(X @ coef.T + intercept, taus)
 
 
 def contributions(sample: Sample, coef: np.ndarray) -> np.ndarray:
@@ -39,7 +32,7 @@ def contributions(sample: Sample, coef: np.ndarray) -> np.ndarray:
     return np.sqrt(found.clip(0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Result:
     """A fit with the rows behind it. A reference fit, which selects nothing, has no tuning."""
 
@@ -48,6 +41,7 @@ class Result:
     settings: Settings
     fit: Fit
     tuning: Tuning | None = None
+    _tables: dict[float, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def tau(self) -> float:
@@ -79,6 +73,29 @@ class Result:
     def importance(self) -> np.ndarray:
         return contributions(self.sample, self.fit.coef[None])[0]
 
+    @property
+    def held_out(self) -> np.ndarray | None:
+        """Each row's residual in the fold that tested it."""
+        return getattr(self.tuning, "held_out", None)
+
+    @cached_property
+    def inference(self) -> Inference:
+        return infer(self.sample, self.fit, self.settings)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return calibrate(self.sample, self.fit, self.settings, self.held_out)
+
+    def with_groups(self, groups: np.ndarray) -> "Result":
+        """The unpenalised fit with the flagged groups added, or this one if there can be none."""
+        added = groups & ~self.selected
+        blocks = np.where(added, self.fit.blocks.max() + added.cumsum(), self.fit.blocks)
+        if added.any() and 2 * (blocks[self.sample.groups] >= 0).sum() <= len(self.sample.y):
+            with suppress(ConvergenceError):  # only a figure's open points are lost
+                fit = fit_blocks(self.sample, blocks, self.settings)
+                return replace(self, fit=fit, tuning=None)
+        return self
+
     def fitted(self, rows: Sample) -> np.ndarray:
         return rows.X @ self.fit.coef + self.fit.intercept
 
@@ -91,7 +108,7 @@ class Result:
         null = fit_blocks(sample, np.full(len(sample.labels), -1), settings).intercept
         parts = {
             "train": (sample, sample.y - self.fitted(sample)),
-            "cv": (sample, getattr(self.tuning, "held_out", None)),
+            "cv": (sample, self.held_out),
             "test": (test, test and test.y - self.fitted(test)),
         }
         found = {f"{p}_{what}": np.nan for p in parts for what in ("loss", "null_loss", "level")}
@@ -104,33 +121,46 @@ class Result:
             found[f"{part}_level"] = attained_level(residuals, 0.0, weights)
         return found
 
-    @cached_property
-    def _errors(self) -> np.ndarray:
-        slopes, intercept = standard_errors(self.sample, self.fit, self.settings)
-        return np.append(intercept, slopes)
-
     def table(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for the intercept, if there is one, and a row for each column."""
-        if not 0 < level < 1:
-            raise InputError(f"level = {level!r}: should be above 0 and below 1, such as 0.95")
-        sample, fit = self.sample, self.fit
-        estimate = np.append(fit.intercept, fit.coef)
-        margin = NormalDist().inv_cdf((1 + level) / 2) * self._errors
+        """A row for the intercept, if there is one, and a row for each column.
+
+        The index is the column's number, and -1 for the intercept.
+        """
+        if level not in self._tables:
+            self._tables[level] = self._table(level)
+        return self._tables[level]
+
+    def terms(self, level: float = 0.95) -> pd.DataFrame:
+        """The table without the intercept."""
+        return self.table(level).loc[0:]
+
+    def covariance(self) -> pd.DataFrame:
+        """Of the intercept and the selected terms."""
+        table = self.table()
+        names = table["term"][table["selected"]]
+        matrix = self.inference.covariance(names.index.to_numpy() + 1)
+        return pd.DataFrame(matrix, names.tolist(), names.tolist())
+
+    def _table(self, level: float) -> pd.DataFrame:
+        sample, intervals = self.sample, self.inference.intervals(level)
         groups = [sample.labels[g] for g in sample.groups]
-        table = pd.DataFrame(
-            {
-                "group": [INTERCEPT, *groups],
-                "term": [INTERCEPT, *self.columns],
-                "estimate": estimate,
-                "std_error": self._errors,
-                "lower": estimate - margin,
-                "upper": estimate + margin,
-                "selected": np.append(True, self.selected[sample.groups]),
-            }
-        )
+        table = {
+            "group": [INTERCEPT, *groups],
+            "term": [INTERCEPT, *self.columns],
+            "estimate": np.append(self.fit.intercept, self.fit.coef),
+            "std_error": intervals.std_error,
+            "lower": intervals.lower,
+            "upper": intervals.upper,
+            "selected": np.append(True, self.selected[sample.groups]),
+        }
         if self.settings.fused:
             runs = (block for block in self.blocks if len(block) > 1)
             names = {group: f"{run[0]} to {run[-1]}" for run in runs for group in run}
             table["block"] = [None, *map(names.get, groups)]
-        table["tau"] = self.tau
-        return table if self.settings.fit_intercept else table.iloc[1:]
+        table |= {
+            "tau": self.tau,
+            "rows": pd.array(self.inference.rows, "Int64"),
+            "withheld": np.where(table["selected"], intervals.withheld, ""),
+        }
+        whole = pd.DataFrame(table, range(-1, len(groups)))
+        return whole if self.settings.fit_intercept else whole.iloc[1:]

@@ -1,106 +1,151 @@
-"""The summary that `fit` prints."""
+"""What a reader must be told about a fit, in whole sentences."""
 
-import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
-from asymlasso.loss import mean_loss
 from asymlasso.results.analysis import Analysis
-from asymlasso.results.result import INTERCEPT, Result
+from asymlasso.results.result import Result
 from asymlasso.results.text import plain_text
-from asymlasso.selection import attained_level, fit_blocks
 
-_MOST_ROWS = 60
-_CHOSEN_BY = {
+_FEW_BEYOND = 50  # rows beyond a fit, below which their number is worth saying
+TUNING = {
     "cv": "chosen by cross-validation",
     "bic": "chosen by BIC",
     "ebic": "chosen by extended BIC",
-    "rate": "from the theory's rate",
+    "rate": "at the theory's rate",
+}
+_SERIAL = {
+    "auto": "Neighbouring rows were found to be dependent, as in a time series. So the folds are "
+    "runs of consecutive rows",
+    "blocked": "The rows were declared a time series. So the folds are runs of consecutive rows",
+    "forward": "The rows were declared a time series. So each fold is predicted from earlier rows "
+    "only",
+    "given": "Neighbouring rows are taken as dependent, as in a time series. The folds are those "
+    "given",
 }
 
 
-def findings(analysis: Analysis) -> list[str]:
-    """What a reader must know to read the tables rightly, as whole sentences."""
-    found = ["The intervals assume independent rows and a correct selection."]
-    coding = analysis.coding
-    if coding and any(len(reduced) > 1 and any(reduced) for reduced in coding.reduced):
-        found.append("Interactions are centred: main effects hold at the other variables' means.")
-    return found
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def describe(data: Analysis, table: pd.DataFrame, level: float) -> str:
-    results = data.results
-    counts = (f"{count:>9,} {plain_text(what, 200)}" for what, count in data.counts.items())
-    lines = [f"Response: {plain_text(data.response)}", *counts]
-    lines.append(f"{data.sample.X.shape[1]:>9,} columns in {len(data.sample.labels):,} groups")
-    lost = data.counts.get("rows dropped for missing values", 0)
-    if 2 * lost > data.counts["rows read"]:
-        lines.append("Warning: most rows were dropped. Consider --ignore for the emptiest columns.")
-    for result in results:
-        lines += ["", *_describe_fit(data, result), ""]
-        lines += _coefficients(table[table["selected"] & table["tau"].eq(result.settings.tau)])
-    selected = {group for result in results for group in result.selected_groups}
-    if data.coding and (references := data.coding.references(selected)):
-        lines += ["", *_names("Reference levels", references)]
-    notes = " ".join(findings(data))
-    return "\n".join([*lines, "", *textwrap.wrap(notes, 100), ""])
+def named(names: Iterable[object], most: int = 8) -> str:
+    """As in "a, b, c and 12 more"."""
+    names = list(names)
+    shown = ", ".join(plain_text(name, 60) for name in names[:most]) or "none"
+    return shown + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
-def _names(title: str, names: list[str]) -> list[str]:
-    shown = ", ".join(plain_text(name, 60) for name in names[:_MOST_ROWS]) or "none"
-    more = f" and {len(names) - _MOST_ROWS:,} more" if names[_MOST_ROWS:] else ""
-    return textwrap.wrap(f"{title}: {shown}{more}", 100, subsequent_indent="    ")
+def findings(analysis: Analysis, level: float = 0.95) -> list[str]:
+    """How the rows were treated, what kind of fit came back, and what its intervals are."""
+    parts = _dependence, _shrunken, _dropped, _errors, _tails, _aliased
+    found = [sentence for part in parts for sentence in part(analysis)]
+    return [*found, *_withheld(analysis, level), *_coding(analysis)]
 
 
-def _number(value: float) -> str:
-    if np.isnan(value):
+def _where(analysis: Analysis, results: Sequence[Result]) -> str:
+    """To follow a statement that holds for some of the taus only."""
+    if len(results) == len(analysis.results):
         return ""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return " at tau = " + named(f"{result.tau:.4g}" for result in results)
 
 
-def _describe_fit(data: Analysis, result: Result) -> list[str]:
-    settings, fit, sample = result.settings, result.fit, result.sample
-    tau, q = settings.tau, settings.q
-    kind = {1.0: "Quantile", 2.0: "Expectile"}.get(q, "Lq-quantile")
-    how = [f"lambda = {fit.lam:.4g}, {_CHOSEN_BY.get(str(settings.lam), 'as given')}"]
-    if settings.fused:
-        how.append(f"fusion = {fit.fusion:.3g}")
-    how += ["refitted without penalty" if fit.refit else "penalised estimates"]
-    lines = [f"{kind} at tau = {tau:.4g}, q = {q:g}", "; ".join([*how, f"gap {fit.gap:.1e}"])]
-    if settings.penalty != "lasso" and result.tuning and not result.tuning.adaptive:
-        lines.append("The plain group LASSO predicted clearly better, and is used.")
-
-    chosen = [str(group) for group in result.selected_groups]
-    lines += _names(f"Selected ({len(chosen):,} of {len(sample.labels):,})", chosen)
-    dropped = [str(g) for g, block in zip(sample.labels, fit.blocks, strict=True) if block < 0]
-    lines += _names("Dropped", dropped)
-    if settings.fused:
-        runs = (block for block in result.blocks if len(block) > 1)
-        lines += _names("Tied", [f"{run[0]} to {run[-1]}" for run in runs])
-
-    empty = fit_blocks(sample, np.full(len(sample.labels), -1), settings)
-    for name, rows in (("Training", sample), ("Test", data.test)):
-        if rows is not None:
-            fitted, weights = rows.X @ fit.coef + fit.intercept, rows.sample_weight
-            loss = mean_loss(rows.y - fitted, tau, q, weights)
-            base = mean_loss(rows.y - empty.intercept, tau, q, weights)
-            lines.append(
-                f"{name} loss {loss:.4g}, against {base:.4g} with no groups; attained quantile "
-                f"level {attained_level(rows.y, fitted, weights):.3f}"
-            )
-    return lines
+def _dependence(analysis: Analysis) -> Iterator[str]:
+    sample = analysis.sample
+    if sample.cluster is not None:
+        yield (
+            f"The rows were declared to come in {len(np.unique(sample.cluster)):,} clusters. So "
+            "each cluster stays in one fold, and errors and tests allow for dependence within it."
+        )
+    if sample.serial:
+        folds = _SERIAL.get(analysis.scheme, _SERIAL["given"])
+        yield folds + (", and errors and tests allow for that." if sample.cluster is None else ".")
+    elif sample.cluster is None:
+        yield "The rows are taken as independent."
 
 
-def _coefficients(table: pd.DataFrame) -> list[str]:
-    shown = table.head(_MOST_ROWS)
-    text = shown.drop(columns=["group", "term", "selected", "block", "tau"], errors="ignore")
-    text = text.map(_number)
-    if not all(group in term for group, term in zip(shown["group"], shown["term"], strict=True)):
-        groups = shown["group"].replace(INTERCEPT, "")
-        text["group"] = groups.mask(groups.duplicated(), "").map(plain_text)
-    text.index = pd.Index(shown["term"].map(plain_text).tolist())
-    lines = [line.rstrip() for line in text.to_string(col_space=10).splitlines()]
-    if len(table) > _MOST_ROWS:
-        lines.append(f"and {len(table) - _MOST_ROWS:,} more terms in coefficients.csv")
-    return lines if len(table) else []
+def _shrunken(analysis: Analysis) -> Iterator[str]:
+    """Where cross-validation turned down the sparse refit. Other settings never try one."""
+    settings = analysis.results[0].settings
+    tried = settings.refit == "auto" and settings.lam == "cv" and not settings.ridge
+    shrunken = [result for result in analysis.results if result.tuning and not result.fit.refit]
+    if tried and shrunken:
+        yield (
+            f"No sparse model predicts well enough{_where(analysis, shrunken)}: cross-validation "
+            "showed that the groups it would drop carry signal. A shrunken fit is returned "
+            "instead. Use it to predict, but do not read its groups as the ones that matter. "
+            "Setting refit to true gives the sparse model."
+        )
+
+
+def _dropped(analysis: Analysis) -> Iterator[str]:
+    everywhere = np.all([result.selected for result in analysis.results], axis=0)
+    if len(analysis.results) > 1 and analysis.results[0].settings.shared_selection:
+        yield "One set of groups was selected for all tau together."
+    elif some := [analysis.sample.labels[g] for g in analysis.ranking if not everywhere[g]]:
+        yield (
+            f"Selected at some tau only: {named(some)}. That does not show an effect to be 0 at "
+            "the others. p_equal tests whether it differs, and shared_selection estimates the "
+            "same groups at every tau."
+        )
+
+
+def _errors(analysis: Analysis) -> Iterator[str]:
+    kinds = defaultdict(list)
+    for result in analysis.results:
+        kinds[result.inference.kind, result.inference.method].append(result)
+    for (kind, method), results in kinds.items():
+        yield f"Standard errors{_where(analysis, results)}: {kind}. Intervals: {method}."
+    if shrunken := [result for result in analysis.results if result.inference.shrunken]:
+        yield (
+            f"The estimates are shrunken{_where(analysis, shrunken)}. Their errors and intervals "
+            "come from the unpenalised fit of all groups, where the rows allow one."
+        )
+    if len(shrunken) < len(analysis.results):
+        yield (
+            "Intervals, p_joint and p_equal take the selection as right, so they flatter a group "
+            "that only just entered."
+        )
+    if "p_value" in analysis.resampled:
+        yield "Each p_value is for a group, and allows for selection and for multiple testing."
+
+
+def _tails(analysis: Analysis) -> Iterator[str]:
+    tails = [r for r in analysis.results if abs(r.tau - 0.5) > 0.25]
+    counts = [(r.inference.rows_beyond, r.tau) for r in tails]
+    if few := [f"{count} at tau = {tau:.4g}" for count, tau in counts if count < _FEW_BEYOND]:
+        yield f"A fit in a tail rests on the rows beyond it, which are few: {named(few)}."
+
+
+def _aliased(analysis: Analysis) -> Iterator[str]:
+    aliased = np.any([result.inference.aliased[1:] for result in analysis.results], axis=0)
+    if aliased.any():
+        terms = named(analysis.results[0].columns[k] for k in np.flatnonzero(aliased))
+        yield (
+            f"Aliased terms: {terms}. Each is a linear combination of others in the model, so the "
+            "data cannot tell their coefficients apart. Predictions are not affected."
+        )
+
+
+def _withheld(analysis: Analysis, level: float) -> Iterator[str]:
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in analysis.results:
+        table = result.table(level)
+        for term, reason in table.loc[table["withheld"] != "", ["term", "withheld"]].to_numpy():
+            reasons[reason][term] = None
+    for reason, terms in reasons.items():
+        where = [r for r in analysis.results if r.table(level)["withheld"].eq(reason).any()]
+        yield f"No interval is given{_where(analysis, where)} for {named(terms, 4)}: {reason}."
+
+
+def _coding(analysis: Analysis) -> Iterator[str]:
+    if not (coding := analysis.coding):
+        return
+    rows = coding.level_rows()
+    if references := coding.references({analysis.sample.labels[g] for g in analysis.ranking}):
+        levels = (f"{plain_text(name, 45)} ({counted(rows[name], 'row')})" for name in references)
+        yield f"Reference levels: {named(levels, 30)}."
+    if any(len(reduced) > 1 and any(reduced) for reduced in coding.reduced):
+        yield "Interactions are centred, so main effects hold at the other variables' means."

@@ -1,0 +1,162 @@
+"""A panel for each effect: a curve with a band, a factor's levels, or a fused chain's steps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from asymlasso.results import canvas
+from asymlasso.results.analysis import Analysis
+from asymlasso.results.canvas import GREY, Legend, key
+from asymlasso.results.effects import Effect, chains
+from asymlasso.results.plots import ADDED, MOST_ROWS, plot_rows
+from asymlasso.results.text import figure_text
+
+HEIGHT = 2.0  # inches, of a panel with curves
+_MOST_SLICES = 3  # of an interaction
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    draw: Callable[[Axes], Legend]
+    height: float = HEIGHT
+    wide: bool = False  # whether it has names along an axis
+
+
+def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -> Iterator[Panel]:
+    """For the named groups or terms; by default the selected ones, the most important first."""
+    sample = analysis.sample
+    effects = [effect for name in names for effect in analysis.find(name)]
+    wanted = [column for effect in effects for column in effect.columns]
+    effects = effects or analysis.selected_terms
+    profiles = list(chains(sample)) if analysis.results[0].settings.fused else []
+    for profile in profiles:
+        if np.isin(profile, wanted).any() or not names:
+            yield from _chain_panel(analysis, profile, level)
+    chained = {column for profile in profiles for column in profile}
+    for effect in effects:
+        if not chained.issuperset(effect.columns):
+            yield from _term_panels(analysis, effect, level)
+
+
+def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[Panel]:
+    """Along a number if the term has one. An interaction has panels for the others' values."""
+    points = effect.points
+    along, *others = sorted(
+        points, key=lambda name: (_is_level(points[name]), -points[name].nunique())
+    )
+    slices = list(points.groupby(others, observed=True).indices.values()) if others else []
+    picked = np.linspace(0, len(slices) - 1, min(len(slices), _MOST_SLICES)).round().astype(int)
+    for rows in [slices[k] for k in picked] or [np.arange(len(points))]:
+        x, counts = points[along].iloc[rows], effect.level_rows()
+        at = (f"{name} = {_value(points[name].iloc[rows[0]])}" for name in others)
+        title = figure_text(effect.name, 30) + f"\n{figure_text(', '.join(at), 30)}" * bool(others)
+        curves = partial(_curves, analysis, effect, rows, level)
+        if _is_level(x):
+            names = [figure_text(_value(value), 22) for value in x]
+            draw = partial(_draw_levels, curves, names, counts, analysis.taus)
+            height = 0.7 + min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
+            yield Panel(title, draw, max(height, HEIGHT), wide=len(x) > 2)
+        else:
+            yield Panel(title, partial(_draw_curves, curves, x, level, along != effect.name))
+
+
+def _is_level(values: pd.Series) -> bool:
+    return values.dtype.kind not in "fiM" or values.nunique() <= 2
+
+
+def _value(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _curves(
+    analysis: Analysis, effect: Effect, rows: np.ndarray, level: float
+) -> list[pd.DataFrame]:
+    """For each tau. Where the term was dropped, its effect if it were added, or else NaN."""
+    curves = []
+    for k, result in enumerate(analysis.results):
+        curve = effect.curve(result, level)
+        if not curve["selected"].all():
+            curve = effect.curve(analysis.widened[k], level)
+            curve = curve.assign(
+                estimate=curve["estimate"].where(curve["selected"]), selected=False
+            )
+        curves.append(curve.iloc[rows].reset_index(drop=True))
+    return curves
+
+
+def _band(ax: Axes, x: np.ndarray, curve: pd.DataFrame, colour: Any, level: float) -> Legend:
+    lower, upper = curve["lower"].to_numpy(), curve["upper"].to_numpy()
+    if np.isnan(lower).all():
+        return {}
+    ax.fill_between(x, lower, upper, color=colour, alpha=0.16, linewidth=0)
+    return {f"pointwise {100 * level:g}% band": Patch(color="black", alpha=0.16, linewidth=0)}
+
+
+def _draw_curves(
+    curves: Callable[[], list[pd.DataFrame]], x: pd.Series, level: float, label: bool, ax: Axes
+) -> Legend:
+    tables = curves()
+    taus = [table["tau"].iloc[0] for table in tables]
+    legend = canvas.tau_legend(taus)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    for curve, colour in zip(tables, canvas.tau_colours(taus), strict=True):
+        selected = curve["selected"].all()
+        legend |= _band(ax, x.to_numpy(), curve, colour, level)
+        ax.plot(x.to_numpy(), curve["estimate"].to_numpy(), "-" if selected else "--", color=colour)
+        if not selected and curve["estimate"].notna().any():
+            legend[f"{ADDED} "] = key(linestyle="--")
+    if label:
+        ax.set_xlabel(figure_text(x.name, 30))
+    return legend
+
+
+def _draw_levels(
+    curves: Callable[[], list[pd.DataFrame]],
+    names: list[str],
+    counts: list[int] | None,
+    taus: list[float],
+    ax: Axes,
+) -> Legend:
+    table, shown, legend = pd.concat(curves()), np.arange(len(names)), {}
+    if counts:
+        shown = np.sort(np.argsort(np.negative(counts), kind="stable")[:MOST_ROWS])
+        names = [f"{name} ({count:,})" for name, count in zip(names, counts, strict=True)]
+        legend = {"(in brackets: rows)": key(linestyle="")}
+    if len(shown := shown[:MOST_ROWS]) < len(names):
+        ax.set_xlabel(f"{len(shown)} of {len(names):,} levels")
+    table = table.loc[shown]
+    drawn = plot_rows(table, np.searchsorted(shown, table.index), taus, ax)
+    canvas.name_rows(ax, [names[k] for k in shown])
+    return drawn | legend
+
+
+def _chain_panel(analysis: Analysis, profile: np.ndarray, level: float) -> Iterator[Panel]:
+    columns = analysis.results[0].columns
+    if any(result.fit.coef[profile].any() for result in analysis.results):
+        ends = " to ".join(figure_text(columns[k], 18) for k in profile[[0, -1]])
+        yield Panel(ends, partial(_draw_steps, analysis, profile, level), 1.3 * HEIGHT, wide=True)
+
+
+def _draw_steps(analysis: Analysis, profile: np.ndarray, level: float, ax: Axes) -> Legend:
+    """The coefficient of each group along the chain. A flat stretch is a block of tied groups."""
+    edges = np.add.outer(np.arange(len(profile)), [-0.5, 0.5]).ravel()
+    legend = canvas.tau_legend(analysis.taus)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    for result, colour in zip(analysis.results, canvas.tau_colours(analysis.taus), strict=True):
+        steps = result.terms(level).iloc[profile.repeat(2)]
+        legend |= _band(ax, edges, steps, colour, level)
+        ax.plot(edges, steps["estimate"].where(steps["selected"]).to_numpy(), color=colour)
+        if not steps["selected"].all():
+            legend["(gaps: not selected)"] = key(linestyle="")
+    sample, ticks = analysis.sample, range(0, len(profile), (len(profile) - 1) // 8 + 1)
+    names = [figure_text(sample.labels[sample.groups[profile[k]]], 16) for k in ticks]
+    ax.set_xticks(ticks, names, rotation=90)
+    ax.set(xlim=edges[[0, -1]], ylabel="coefficient")
+    return legend
