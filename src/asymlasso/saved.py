@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from asymlasso.data.coding import Coding
-from asymlasso.data.columns import Column
+from asymlasso.data.columns import Column, as_numbers
 from asymlasso.data.files import open_sheet
 from asymlasso.data.frames import as_frame, pick_columns
 from asymlasso.data.migration import coding_from_version_1
@@ -133,6 +133,9 @@ class SavedModel(BaseModel):
             reshape = narrow(self.reshape, self.times, needed)
             table, _ = widen(table, reshape, None, needed, self.times)
         table = pick_columns(table, needed)
+        for name in needed:  # before rows are dropped, since a stray word may be among them
+            if self.coding.columns[name].kind == "number":
+                as_numbers(table[name])
         complete = table.notna().all(axis=1).to_numpy()
         return Rows(table.index, complete, self.coding.matrix(table[complete], self.used))
 

@@ -242,6 +242,11 @@ def test_other_dates_are_refused_unless_declared(prepared, table, form):
     assert len(prepared(table, formula="month", factors=["month"]).columns) == 19
 
 
+def test_other_dates_that_name_the_rows_are_reported(prepared, table):
+    data = prepared(table.assign(day=pd.date_range("2020-01-01", periods=60).strftime("%d/%m/%Y")))
+    assert data.counts["columns left out as dates not written like 2024-01-31 ('day')"] == 1
+
+
 def test_message_counts_the_names_of_all_rows(prepared):
     table = pd.DataFrame({"y": np.arange(645.0), "name": [f"name {i}" for i in range(645)]})
     table.loc[483:, "y"] = np.nan

@@ -186,6 +186,12 @@ def apparent_kind(column: pd.Series) -> Kind:
     return "date" if _mostly(cells, ISO_DATE) or all(map(_ISO_MONTH.fullmatch, cells)) else "label"
 
 
+def holds_other_dates(column: pd.Series) -> bool:
+    """Whether most cells are dates in a form that is not read, such as 01/02/2024."""
+    is_text = column.dtype != "category" and apparent_kind(column) == "label"
+    return is_text and _mostly(_spread(column), _ANY_DATE)
+
+
 def names_rows(column: pd.Series) -> bool:
     """Whether labels name the rows, rather than sort them into levels."""
     return column.nunique() > max(20, column.count() / 2)
@@ -196,11 +202,9 @@ def predictor_kind(column: pd.Series) -> Kind:
     kind = apparent_kind(column)
     if kind == "number":
         as_numbers(column, as_predictor=True)
-    elif column.dtype == "category":
-        pass
-    elif kind == "date" or _mostly(_spread(column), _ANY_DATE):
+    elif kind == "date" or holds_other_dates(column):
         as_days(column, as_predictor=True)
-    elif names_rows(column):
+    elif column.dtype != "category" and names_rows(column):
         raise ColumnError(
             f"column {column.name!r} has {column.nunique():,} distinct values in "
             f"{column.count():,} rows, like an identifier or free text",

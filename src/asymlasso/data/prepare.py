@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from asymlasso.data.coding import Coding
 from asymlasso.data.columns import advice_for_files, as_numbers
@@ -45,6 +46,7 @@ class Prepared:
 def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = True) -> Prepared:
     """Read, reshape, drop incomplete rows, hold out test rows, and code what remains."""
     table, roles, kinds, notation, counts = read_described(dataset, intercept)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the file's text
     terms, reshape, noun = roles.terms, roles.reshape, "units" if roles.reshape else "rows"
     times: list[str] = []
     if reshape:

@@ -1,13 +1,13 @@
 """Reading the columns that a data set's description names, each as what it is used for."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from asymlasso.data.columns import Kind, apparent_kind, as_numbers, names_rows
+from asymlasso.data.columns import Kind, apparent_kind, as_numbers, holds_other_dates, names_rows
 from asymlasso.data.download import check_hash
 from asymlasso.data.expressions import quoted_labels
 from asymlasso.data.files import open_sheet
@@ -101,7 +101,7 @@ def read_described(dataset: Dataset, intercept: bool) -> Described:
     table = sheet.table(roles.columns, dataset, notation, labelled)
 
     if not (dataset.formula or dataset.groups or dataset.reshape):
-        for reason, applies in (("empty", _is_empty), ("row labels", _labels_rows)):
+        for reason, applies in _IDLE.items():
             spare = (name for name in columns_of(roles.terms) if name not in roles.factors)
             if idle := [name for name in spare if applies(table[name])]:
                 counts[f"columns left out as {reason} ({listing(idle)})"] = len(idle)
@@ -139,12 +139,16 @@ def _terms(
     return response, column_terms(controls, controls) + terms
 
 
-def _is_empty(column: pd.Series) -> bool:
-    return column.count() == 0
-
-
 def _labels_rows(column: pd.Series) -> bool:
     """Names of countries or of patients in a small table. A larger such column is refused."""
     return (
         apparent_kind(column) == "label" and names_rows(column) and column.nunique() <= MAX_LEVELS
     )
+
+
+# Why a column that the user has not named is left out.
+_IDLE: dict[str, Callable[[pd.Series], bool]] = {
+    "empty": lambda column: column.count() == 0,
+    "dates not written like 2024-01-31": lambda c: _labels_rows(c) and holds_other_dates(c),
+    "row labels": _labels_rows,
+}
