@@ -174,3 +174,31 @@ def test_one_row_is_read_with_the_decimal_mark_of_the_fit(tmp_path):
     saved = SavedModel(**fit, coding=data.coding, notation=data.notation)
     file.write_text("x\tid\n1.400\ta\n")
     assert saved.predict(saved.read(file)).to_numpy().tolist() == [[1400]]
+
+
+@pytest.mark.parametrize(
+    "text", ['"","site"\n"1","b"\n', "Site,\n,\nid,site\n1,b\n", "id,site\n,b\n", "site\nB\n"]
+)
+def test_header_is_the_row_with_the_models_columns(houses, tmp_path, text):
+    (file := tmp_path / "new.csv").write_text(text)
+    assert predicted(houses, file, tmp_path)["prediction"].tolist() == [pytest.approx(3, abs=0.1)]
+
+
+def test_headings_may_all_be_numbers(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["850", "852"])
+    model = AdaptiveGroupLasso(lam=0).fit(X, X.sum(axis=1))
+    model.save(tmp_path / "model.json")
+    values = predicted(tmp_path, write(X, tmp_path, ","), tmp_path)
+    np.testing.assert_allclose(values["prediction"], model.predict(X))
+
+
+def test_reshaped_model_keeps_a_column_of_each_unit(tmp_path):
+    table = pd.read_csv(RELEASED / "table.csv")[["day", "hour", "x"]]
+    table["date"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(table["day"], "D")).dt.date
+    model, file = RELEASED / "reshaped.json", write(table, tmp_path, "parquet")
+    values = predicted(model, file, tmp_path, "--keep", "date")
+    assert values["date"][:2].tolist() == ["2024-01-01", "2024-01-02"]
+    np.testing.assert_allclose(
+        values["prediction"], pd.read_csv(RELEASED / "reshaped.csv")["prediction"]
+    )
+    assert cli.main(["predict", str(model), str(file), "--keep", "x"]) == 2

@@ -59,6 +59,7 @@ def test_dates_are_days_however_they_are_typed(table):
     for typed in (dates, dates.astype(str), dates.dt.tz_localize("UTC").dt.tz_convert("Japan")):
         np.testing.assert_array_equal(coding.matrix(pd.DataFrame({"t": typed})), expected)
     assert coding.grid(coding.terms[0]).table["t"].tolist() == dates.tolist()
+    assert coding.matrix(pd.DataFrame({"t": dates.dt.date}))[::2].tolist() == expected[::2].tolist()
     with pytest.raises(InputError, match="'45000' in row 0, which is not a date"):
         coding.matrix(pd.DataFrame({"t": [45000]}))
     with pytest.raises(InputError, match="not a number"):

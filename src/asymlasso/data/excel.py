@@ -67,8 +67,8 @@ def read_excel(path: Path, sheet: str | None, expected: Collection[str]) -> Grid
     check_size(len(rows), len(places), most=MAX_SHEET_CELLS)
 
     first = min(rows, default=1)
-    top = [[_heading(rows.get(i, {}).get(j)) for j in places] for i in range(1, first + TOP)]
-    header = header_row(top, expected) + 1
+    top = [[_heading(rows.get(i, {}).get(j)) for j in places] for i in range(first, first + TOP)]
+    header = header_row(top, expected, first) + first
     rows = {number: row for number, row in rows.items() if number > header}
     numbers = np.array(list(rows), int)
     for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
@@ -81,7 +81,7 @@ def read_excel(path: Path, sheet: str | None, expected: Collection[str]) -> Grid
         for j, value in row.items():
             by_column[j][i] = value
     columns = [_cells(by_column.pop(j, {}), len(rows)) for j in places]
-    return Grid(dict(zip(places, top[header - 1], strict=True)), columns, numbers)
+    return Grid(dict(zip(places, top[header - first], strict=True)), columns, numbers)
 
 
 def _choose(book: Any) -> Any:

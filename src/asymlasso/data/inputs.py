@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from asymlasso.checks import check_data, check_weights, code_groups
 from asymlasso.data.coding import Coding
-from asymlasso.data.columns import Column
+from asymlasso.data.columns import Column, is_numeric
 from asymlasso.data.formula import parse
 from asymlasso.data.frames import as_frame, from_polars, pick_columns
 from asymlasso.data.grouping import Fuse, find_chains, find_groups, table_sample
@@ -49,7 +49,7 @@ def training(
     """The sample, without rows of weight 0, so that they sway neither folds nor knots."""
     X = from_polars(X)
     by_name = model.formula is not None or isinstance(model.groups, Mapping)
-    if by_name or (isinstance(X, pd.DataFrame) and any(t.kind not in "biuf" for t in X.dtypes)):
+    if by_name or (isinstance(X, pd.DataFrame) and not _all_numeric(X)):
         return _from_table(model, as_frame(X), y, sample_weight, fuse, intercept)
     try:
         X = validate_data(model, X, ensure_all_finite=False, ensure_min_samples=2, copy=True)
@@ -66,6 +66,10 @@ def training(
     chains = None if fuse is None else find_chains(fuse, labels)
     sample = Sample.create(X, y, groups, weights, controls, chains=chains)
     return Training(sample if weights.all() else sample.rows(weights > 0), columns, weights > 0)
+
+
+def _all_numeric(X: pd.DataFrame) -> bool:
+    return all(t.kind in "biuf" or is_numeric(X.iloc[:, j]) for j, t in enumerate(X.dtypes))
 
 
 def _from_table(

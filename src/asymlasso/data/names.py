@@ -8,7 +8,8 @@ from difflib import get_close_matches
 from asymlasso.errors import InputError
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
+    """The same for names that differ only in spaces and letter case."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -19,7 +20,8 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 def lookalikes(name: str, names: Collection[str]) -> list[str]:
     """The name itself or, failing that, those that differ only in spaces and letter case."""
-    return [name] if name in names else [other for other in names if _key(other) == _key(name)]
+    key = name_key(name)
+    return [name] if name in names else [other for other in names if name_key(other) == key]
 
 
 def find(name: str, names: Collection[str], what: str = "column") -> str:
@@ -37,7 +39,7 @@ def find_all(patterns: Iterable[str], names: Collection[str], what: str = "colum
     for pattern in patterns:
         matches = []
         if "*" in pattern and pattern not in names:
-            regex = re.compile(".*".join(map(re.escape, _key(pattern).split("*"))))
-            matches = [name for name in names if regex.fullmatch(_key(name))]
+            regex = re.compile(".*".join(map(re.escape, name_key(pattern).split("*"))))
+            matches = [name for name in names if regex.fullmatch(name_key(name))]
         found += matches or [find(pattern, names, what)]
     return found

@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from asymlasso.data.names import listing, lookalikes
+from asymlasso.data.labels import as_labels
+from asymlasso.data.names import listing, name_key
 from asymlasso.data.numerals import Notation, find_notation, looks_numeric, parse_numbers, spread
 from asymlasso.data.spec import Reading
 from asymlasso.errors import InputError
@@ -104,7 +105,9 @@ class Sheet:
         return pd.DataFrame(values, index=self.rows)
 
     def as_typed(self, name: str) -> pd.Series:
-        text = pd.array(self.columns[name].values.cast(TEXT), dtype="string")
+        values = self.columns[name].values
+        is_time = pa.types.is_temporal(values.type)
+        text = pd.array(as_labels(values.to_pandas()) if is_time else values.cast(TEXT), "string")
         return pd.Series(text, self.rows, name=name)
 
     def _read(
@@ -143,18 +146,17 @@ class Sheet:
         raise InputError(f"column {name!r} holds {cell} in row {self.rows[at]}: {remedy}")
 
 
-def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
-    """The first row with all the `expected` names, or the fullest row of words above the records.
+def header_row(rows: Sequence[Sequence[str]], expected: Collection[str], first: int = 1) -> int:
+    """The position of the fullest row of words above the records, which skips titles and notes.
 
-    This skips titles and notes.
+    A row with all the `expected` names is preferred. `first` is the number of the first row.
     """
-    for i, row in enumerate(rows if expected else ()):
-        cells = dict.fromkeys(row)
-        if all(lookalikes(name, cells) for name in expected):
-            return i
     sizes = [sum(1 for cell in row if cell.strip()) for row in rows]
     if not any(sizes):
         raise InputError("the file is empty")
+    names = set(map(name_key, expected))
+    if names and (found := [i for i, row in enumerate(rows) if names <= set(map(name_key, row))]):
+        return max(found, key=sizes.__getitem__)
     usual = max(Counter(filter(None, sizes)).items(), key=lambda item: item[::-1])[0]
     words = {}
     for i, (row, size) in enumerate(zip(rows, sizes, strict=True)):
@@ -167,7 +169,7 @@ def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
     if header is None:
         header = max(words, key=sizes.__getitem__)
     if not words[header]:
-        raise InputError(f"row {header + 1} holds only numbers: add a header of column names")
+        raise InputError(f"row {header + first} holds only numbers: add a header of column names")
     return header
 
 
