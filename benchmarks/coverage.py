@@ -2,7 +2,7 @@
 
 python benchmarks/coverage.py [TABLE ...] [--replications 500] [--only TEXT]
 
-With --only, just the cases whose name holds the text are run, and nothing is written.
+With --only, just the cases whose name matches the pattern are run, and nothing is written.
 """
 
 import argparse
@@ -50,6 +50,7 @@ class Data:
     spread: np.ndarray | float = 0.0
     options: dict = field(default_factory=dict)  # for Sample.create
     dependence: dict = field(default_factory=dict)  # for plan_folds
+    rounded: bool = False  # whether y is rounded to whole numbers
     blocks: np.ndarray | None = None  # the true model, if it is not that of all groups
 
     def build(self, law, tau, q):
@@ -57,6 +58,7 @@ class Data:
         slopes, spread = (np.broadcast_to(v, self.X.shape[1]) for v in (self.slopes, self.spread))
         errors = LAWS[law].ppf(stats.norm.cdf(self.normal))
         y = self.X @ slopes + (1 + self.X @ spread) * errors
+        y = y.round() if self.rounded else y
         planned = {"scheme": "random"} | self.dependence
         sample, folds = plan_folds(Sample.create(self.X, y, **self.options), 5, **planned)
         return sample, folds, np.append(0, slopes) + np.append(1, spread) * location(law, tau, q)
@@ -73,6 +75,14 @@ def spreading(rng, n, columns=2):
 
 def weighted(rng, n):
     return replace(plain(rng, n), options={"sample_weight": rng.exponential(size=n)})
+
+
+def rounded(rng, n):
+    return replace(plain(rng, n), rounded=True)
+
+
+def skewed(rng, n):
+    return Data(rng.lognormal(size=(n, 2)), rng.standard_normal(n))
 
 
 def tied(rng, n):
@@ -127,11 +137,17 @@ INTERVALS = [
     Case("n = 200", partial(plain, n=200), at(0.5, 0.9, qs=EVERY_Q)),
     Case("n = 30", partial(plain, n=30)),
     Case("n = 5,000", partial(plain, n=5000), at(0.5, 0.9, qs=(1, 1.5))),
-    Case("n = 200, 20 columns", partial(plain, n=200, columns=20), at(0.5, 0.8, qs=(1, 1.2, 2))),
+    Case(
+        "n = 200, 20 columns",
+        partial(plain, n=200, columns=20),
+        at(0.5, 0.8, qs=(1, 1.05, 1.2, 1.5, 2)),
+    ),
     Case("n = 200, t(3)", partial(plain, n=200), law="t(3)"),
     Case("n = 200, spread grows with x", partial(spreading, n=200), at(0.5, 0.9, qs=(1, 1.5, 2))),
     Case("n = 3,000, spread grows with x", partial(spreading, n=3000), at(0.5, qs=(1,))),
     Case("n = 200, exponential weights", partial(weighted, n=200), at(0.5, qs=(1, 1.5, 2))),
+    Case("n = 200, y rounded", partial(rounded, n=200)),
+    Case("n = 200, lognormal columns", partial(skewed, n=200), at(0.5, 0.9)),
     Case("n = 200, three tied groups", partial(tied, n=200)),
     Case("120 clusters of 6", partial(panel, sizes=[6] * 120), at(0.5, 0.9, qs=(1, 1.5, 2))),
     Case("30 clusters of 6", partial(panel, sizes=[6] * 30), at(0.5, 0.85)),
@@ -153,6 +169,11 @@ INTERVALS = [
         "level with 15 rows, exponential", partial(factor, counts=[100, 15, 85]), law="exponential"
     ),
     Case("reference level with 2 rows", partial(factor, counts=[2, 99, 99])),
+    Case(
+        "100 levels, one with 6 of 2,500 rows",
+        partial(factor, counts=[534, 6, *[20] * 98]),
+        at(0.5, qs=(1,)),
+    ),
     Case("40 levels of 15 rows", partial(factor, counts=[15] * 40)),
     Case("lognormal, n = 100", partial(plain, n=100, columns=1), at(0.95, 0.99), "lognormal"),
     Case(

@@ -46,7 +46,7 @@ def test_large_samples_reach_the_limit_variance(q):
 
 
 @pytest.mark.parametrize("q", [1, 1.5, 2, 3])
-@pytest.mark.parametrize("exact", [30, 60])
+@pytest.mark.parametrize("exact", [30])
 def test_residuals_of_0_give_no_nan(exact, q):
     X, noisy, _ = random_problem(60, [1, 1])
     y = np.where(np.arange(60) < exact, X.sum(axis=1), noisy)

@@ -9,6 +9,7 @@ from asymlasso.loss import psi
 # A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
 # window for each parameter. A rare level then borrows its density, and a large sample does not.
 _POOLED = 10.0
+_FADING = 4  # crowding is (2 - q) to this power, which simulations at q = 1.05 to 1.5 chose
 
 
 def hall_sheather(n: int, tau: float) -> float:
@@ -16,6 +17,17 @@ def hall_sheather(n: int, tau: float) -> float:
     z = ndtri(tau)
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
     return float((ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3))
+
+
+def crowding(r: np.ndarray, parameters: int, q: float) -> np.ndarray:
+    """For each row, how far it is near the fit only because the fit was drawn through it.
+
+    At q = 1 the fit passes through one row for each parameter, and these say nothing about the
+    density. The effect fades towards q = 2. Rows that are tied on the fit share it.
+    """
+    size = np.abs(r)
+    nearest = size <= np.partition(size, parameters - 1)[parameters - 1]
+    return nearest * max(2 - q, 0) ** _FADING * parameters / np.count_nonzero(nearest)
 
 
 def curvatures(
@@ -34,9 +46,7 @@ def curvatures(
     inside = min(int(2 * hall_sheather(n, below) * n) + 1 + k, n)
     width = max(size[inside - 1], size[size > 0][0]) * (1 + 1e-6)  # it holds the row on its edge
     h = (psi(u + width, tau, q) - psi(u - width, tau, q)) / (2 * width)
-    # At q = 1 the fit itself puts k residuals at 0, which say nothing about the density. This
-    # crowding fades as q rises.
-    h *= 1 - (2 - q) ** 2 * k / max(np.count_nonzero(size < width), k + 1)
+    h *= 1 - crowding(r, k, q)
     leverage = weights * np.einsum("ik,ik->i", basis, basis)
     pooled = _POOLED * leverage / (_POOLED * leverage + inside / n)
     return (pooled * h.mean() + (1 - pooled) * h) * sigma ** (q - 2)

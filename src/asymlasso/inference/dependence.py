@@ -8,6 +8,9 @@ from scipy import sparse
 from asymlasso.sample import Sample
 
 _MOST_PERSISTENT = 0.98  # the bandwidth of a larger autocorrelation would be unbounded
+# Bandwidths. With a degree of freedom for each bandwidth, Student's t has about the critical values
+# of Kiefer and Vogelsang's (2005) fixed-b limit; the rest allows for the lags that are cut off.
+_STRETCH = 1.25
 _EXACT = 1 - 1e-6  # with this leverage, a residual is 0 whatever the response
 
 
@@ -105,6 +108,4 @@ def dependence_of(sample: Sample, scores: np.ndarray) -> Dependence:
     if not sample.serial:
         return Dependence()
     n, width = len(scores), bandwidth(scores)
-    # With one degree of freedom for each such stretch, Student's t has about the critical values
-    # of Kiefer and Vogelsang's (2005) fixed-b limit.
-    return Dependence(np.arange(n) * max(n // width, 1) // n, width)
+    return Dependence(np.arange(n) * max(int(n / (_STRETCH * width)), 1) // n, width)

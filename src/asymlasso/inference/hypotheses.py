@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from asymlasso.inference.dependence import Dependence
-from asymlasso.inference.intervals import FEWEST_UNITS, PLENTY, tail_share
+from asymlasso.inference.intervals import FEWEST_ROWS, PLENTY, tail_share
 from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
 from asymlasso.inference.scores import null_scores
 from asymlasso.sample import Sample
@@ -40,7 +40,7 @@ def _p_value(estimate: np.ndarray, covariance: np.ndarray, units: float, known: 
 
 def joint_p_value(sandwich: Sandwich, group: int) -> float:
     """That the group's coefficients are all 0: a score test below q = 2, and Wald's from there."""
-    if sandwich.degrees < 1 or not len(contrasts := _testable(sandwich, group, FEWEST_UNITS)):
+    if sandwich.degrees < 1 or not len(contrasts := _testable(sandwich, group, FEWEST_ROWS)):
         return np.nan
     z, known = sandwich.influence(contrasts), sandwich.known_variance
     estimate = contrasts @ sandwich.parameters
@@ -58,8 +58,8 @@ def equality_p_value(sandwiches: Sequence[Sandwich], group: int) -> float:
     first = sandwiches[0]
     dependence = max((s.dependence for s in sandwiches), key=lambda d: d.bandwidth)
     # A Wald test needs rows beyond every fit: one for each contrast, at the least.
-    fewest = FEWEST_UNITS if dependence.unit is not None else 1 / min(map(tail_share, sandwiches))
-    if not (m := len(contrasts := _testable(first, group, max(fewest, FEWEST_UNITS)))):
+    fewest = FEWEST_ROWS if dependence.unit is not None else 1 / min(map(tail_share, sandwiches))
+    if not (m := len(contrasts := _testable(first, group, max(fewest, FEWEST_ROWS)))):
         return np.nan
     z = [sandwich.influence(contrasts) for sandwich in sandwiches]
     if known := first.known_variance:

@@ -1,42 +1,40 @@
 """Confidence intervals for contrasts, and the rules for when the data cannot support one."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import stdtrit
 
+from asymlasso.inference.dependence import Dependence
 from asymlasso.inference.sandwich import Sandwich
 from asymlasso.inference.scores import score_bound
 
-FEWEST_UNITS = 4.5  # a level needs 5 rows: the range of 4 holds their median only 7 times in 8
+FEWEST_UNITS = 2.5  # clusters or stretches: a variance from under 3 of them is no estimate
+FEWEST_ROWS = 4.5  # the range of 4 rows holds their median only 7 times in 8
 # With this many effective rows beyond the fit, Wald's interval is as good as the inverted test's.
 PLENTY = 150
+_FAR_TAIL = 10  # with n * min(tau, 1 - tau) below this, a few large errors decide a fit with q > 1
+# Rows with under this share of the typical influence are passed over, if together they have under
+# this share of the variance: they would cross the fit only absurdly far away.
+_SLIGHT = 0.1
+_SPARE = 0.2  # of a typical row's influence: how far a score must be able to pass its limit
 _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
-_MATTERS = 0.1  # a row with less of the typical influence crosses the fit only absurdly far away
+
+
+class Support(NamedTuple):
+    """What the data hold for each contrast."""
+
+    critical: np.ndarray  # contrasts x 2: the score's limits below and above, in standard errors
+    rows: np.ndarray  # the effective number of rows that it rests on
+    withheld: np.ndarray  # why there can be no interval, or ""
 
 
 def tail_share(sandwich: Sandwich) -> float:
-    """The share of rows that are expected on the thinner side of the fit."""
-    if sandwich.settings.q == 1:
-        return min(sandwich.settings.tau, 1 - sandwich.settings.tau)
-    return float(min(np.mean(sandwich.residuals >= 0), np.mean(sandwich.residuals <= 0)))
-
-
-def _bounded(z: np.ndarray, tau: float, critical: np.ndarray) -> np.ndarray:
-    """For each column of influences, whether a sign test can reject on both sides: it cannot if
-    even with every row on one side of the fit, the score stays within its critical value."""
-    power = np.sum(z**2, axis=0)
-    matters = z**2 * power > _MATTERS**2 * np.sum((z**2) ** 2, axis=0)
-    up, down = (
-        np.sum(z, axis=0, where=matters & (z > 0)),
-        -np.sum(z, axis=0, where=matters & (z < 0)),
-    )
-    room = np.minimum(tau * up + (1 - tau) * down, (1 - tau) * up + tau * down)
-    return room > critical * np.sqrt(tau * (1 - tau) * power)
-
-
-def too_few_beyond(sandwich: Sandwich) -> str:
-    count = rows_beyond(sandwich)
-    rows = "1 row lies" if count == 1 else f"{count} rows lie"
-    return f"too few of its rows are in the tail ({rows} beyond the fit in all)"
+    """The share of rows that count as lying on the thinner side of the fit."""
+    r, nominal = sandwich.residuals, min(sandwich.settings.tau, 1 - sandwich.settings.tau)
+    if sandwich.settings.q == 1 or nominal * len(r) < _FAR_TAIL:
+        return nominal
+    return float(max(min(np.mean(r >= 0), np.mean(r <= 0)), nominal))
 
 
 def rows_beyond(sandwich: Sandwich) -> int:
@@ -45,37 +43,77 @@ def rows_beyond(sandwich: Sandwich) -> int:
     return int(np.count_nonzero(r > 0 if sandwich.settings.tau >= 0.5 else r < 0))
 
 
-def support(
-    sandwich: Sandwich, contrasts: np.ndarray, level: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each contrast: the critical value, the effective number of units beyond the fit, and why
-    it can have no interval ("" if it can). None of this needs another fit."""
-    critical, beyond = np.zeros((2, len(contrasts)))
-    reasons, tail = np.full(len(contrasts), "", object), tail_share(sandwich)
-    noun, step = sandwich.dependence.noun, max(_CHUNK // len(sandwich.residuals), 1)
-    for start in range(0, len(contrasts), step):
-        part = slice(start, start + step)
-        z = sandwich.influence(contrasts[part])
-        z /= np.abs(z).max(axis=0)
-        units = sandwich.dependence.effective_units(z)
-        degrees = sandwich.degrees if sandwich.known_variance else units - 1
-        critical[part] = stdtrit(np.clip(degrees, 1, sandwich.degrees), (1 + level) / 2)
-        beyond[part] = tail * np.sum(z**2, axis=0) ** 2 / np.sum((z**2) ** 2, axis=0)
-        normal = stdtrit(sandwich.degrees, (1 + level) / 2)
-        reasons[part][~_bounded(z, tail, normal)] = too_few_beyond(sandwich)
-        for i in np.flatnonzero(units < FEWEST_UNITS):
-            count = max(round(units[i]), 1)
-            plural = "" if count == 1 else "es" if noun == "stretch" else "s"
-            reasons[start + i] = f"it rests on about {count} {noun}{plural}"
-    return critical, beyond, reasons
+def too_few(sandwich: Sandwich, rows: float) -> str:
+    """The reason for a contrast with this effective number of rows that no test can bound."""
+    rests = f"it rests on about {_count(rows, 'row')}"
+    if rows < FEWEST_ROWS or tail_share(sandwich) == 0.5:
+        return rests
+    return f"{rests}, too few for this tau; {rows_beyond(sandwich)} in all lie beyond the fit"
 
 
-def margins(
-    sandwich: Sandwich, contrasts: np.ndarray, wald: np.ndarray, beyond: np.ndarray
-) -> np.ndarray:
-    """How far each interval reaches below and above the estimate, given Wald's margin."""
-    reach, settings = np.array([wald, wald]), sandwich.settings
-    if (settings.tau, settings.q) != (0.5, 2):  # there, the two kinds of interval are the same
-        for i in np.flatnonzero((wald > 0) & (sandwich.tied | (beyond < PLENTY))):
-            reach[:, i] = [score_bound(sandwich, sign * contrasts[i], wald[i]) for sign in (-1, 1)]
-    return reach
+def _count(number: float, noun: str) -> str:
+    count = max(round(number), 1)
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def _bounded(z: np.ndarray, tau: float, critical: float) -> np.ndarray:
+    """For each column of influences, whether a sign test can reject on both sides. It cannot if,
+    even with every row on one side of the fit, the score stays within its critical value."""
+    power = np.sum(z**2, axis=0)
+    typical = np.sqrt(np.sum((z**2) ** 2, axis=0) / power)
+    slight = np.abs(z) < _SLIGHT * typical
+    z = np.where(slight & (np.sum(z**2, axis=0, where=slight) < _SLIGHT * power), 0.0, z)
+    up, down = z.clip(min=0).sum(axis=0), -z.clip(max=0).sum(axis=0)
+    room = np.minimum(tau * up + (1 - tau) * down, (1 - tau) * up + tau * down)
+    return np.asarray(room > critical * np.sqrt(tau * (1 - tau) * power) + _SPARE * typical)
+
+
+def _skewness(values: np.ndarray) -> np.ndarray:
+    """Of the sum of each column, for terms of mean 0."""
+    return np.asarray(np.sum(values**2 * values, axis=0) / np.sum(values**2, axis=0) ** 1.5)
+
+
+def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndarray:
+    """Student's t, with Satterthwaite's degrees of freedom where the variance is estimated.
+
+    Skewed errors make a t statistic too often large on one side. For q > 1 that side's limit gets
+    the first term of the Cornish-Fisher expansion (Johnson, 1978).
+    """
+    degrees = np.full(z.shape[1], sandwich.degrees)
+    if not sandwich.known_variance:
+        degrees = np.minimum(degrees, np.maximum(sandwich.dependence.effective_units(z) - 1, 2))
+    t, skew = stdtrit(degrees, (1 + level) / 2), np.zeros(z.shape[1])
+    if sandwich.settings.q > 1:
+        skew = _skewness(z) * _skewness(sandwich.psi) * np.sqrt(len(z))
+    return np.column_stack([t + (side * skew).clip(0, 1) * (2 * t**2 + 1) / 6 for side in (-1, 1)])
+
+
+def _support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
+    # Influences at a constant density, so that what is withheld does not depend on the errors.
+    z = sandwich.design.basis @ contrasts.T * sandwich.sample.sample_weight[:, None]
+    z /= np.abs(z).max(axis=0)
+    rows, units = Dependence().effective_units(z), sandwich.dependence.effective_units(z)
+    withheld = np.full(len(contrasts), "", object)
+    if sandwich.dependence.unit is not None:
+        few, noun = units < FEWEST_UNITS, sandwich.dependence.noun
+        withheld[few] = [f"it rests on about {_count(count, noun)}" for count in units[few]]
+    unbounded = ~_bounded(z, tail_share(sandwich), stdtrit(sandwich.degrees, (1 + level) / 2))
+    withheld[unbounded] = [too_few(sandwich, count) for count in rows[unbounded]]
+    return Support(_critical_values(sandwich, z, level), rows, withheld)
+
+
+def support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
+    """For contrasts that are not 0. It needs no other fit."""
+    chunks = min(len(contrasts), len(contrasts) * len(sandwich.residuals) // _CHUNK + 1)
+    parts = [_support(sandwich, part, level) for part in np.array_split(contrasts, chunks)]
+    return Support(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def margins(sandwich: Sandwich, contrast: np.ndarray, wald: np.ndarray, rows: float) -> np.ndarray:
+    """How far the interval reaches below and above the estimate, given Wald's two margins."""
+    linear = (sandwich.settings.tau, sandwich.settings.q) == (0.5, 2)  # the two kinds then agree
+    if linear or not wald.all() or (rows * tail_share(sandwich) >= PLENTY and not sandwich.tied):
+        return wald
+    return np.array(
+        [score_bound(sandwich, -contrast, wald[0]), score_bound(sandwich, contrast, wald[1])]
+    )

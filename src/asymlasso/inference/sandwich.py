@@ -96,6 +96,11 @@ class Sandwich:
         return np.linalg.inv(scaled.T @ scaled)
 
     @cached_property
+    def row_variance(self) -> np.ndarray:
+        """d_i' inv(A) d_i."""
+        return np.asarray(np.einsum("ik,ik->i", self.design.basis @ self.bread, self.design.basis))
+
+    @cached_property
     def psi(self) -> np.ndarray:
         tau, q = self.settings.tau, self.settings.q
         return balanced_psi(self.design.basis, self.sample.sample_weight, self.residuals, tau, q)
@@ -138,7 +143,7 @@ class Sandwich:
         return self.bread @ (root.T @ root) @ self.bread
 
     def std_error(self, contrasts: np.ndarray) -> np.ndarray:
-        if self.degrees < 1:
+        if self.degrees < 1 or not contrasts.any():
             return np.full(len(contrasts), np.nan)
         return np.sqrt(np.maximum(np.sum(contrasts @ self.covariance * contrasts, axis=1), 0))
 

@@ -6,39 +6,54 @@ the best fit that gives it the value under test. It is on the scale of the contr
 the sandwich's variance.
 """
 
-import numpy as np
+from collections.abc import Callable
 
+import numpy as np
+from scipy.optimize import brentq
+
+from asymlasso.inference.density import crowding
 from asymlasso.inference.sandwich import Sandwich, balanced_psi, exact_zeros
 from asymlasso.loss import psi
-from asymlasso.solver import solve_path
+from asymlasso.solver import fit_unpenalised
 
 _FAR = 40.0  # Wald margins: a bound beyond this is no bound
-_BISECTIONS = 24
-# With more entries in the design, the other parameters follow a contrast by their linear expansion,
-# and are not fitted again. Only large samples get here, for which that is accurate.
-_REFIT_SIZE = 200_000
+# Rows x parameters^2. In a larger model the other parameters follow a contrast by their linear
+# expansion, since two fits for each term would take too long.
+_REFIT_WORK = 2e7
 
 
 def _refits(sandwich: Sandwich) -> bool:
-    return sandwich.design.basis.size <= _REFIT_SIZE
+    n, k = sandwich.design.basis.shape
+    return n * k**2 <= _REFIT_WORK
 
 
 def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, sandwich: Sandwich) -> np.ndarray:
     if X.shape[1] == 0:
         return np.empty(0)
     s = sandwich.settings
-    path = solve_path(X, y, None, s.tau, s.q, [0.0], None, None, weights, False, s.tol)
-    return np.asarray(path.coef[0])
+    return np.asarray(fit_unpenalised(X, y, weights, s.tau, s.q, False, s.tol, s.max_iter).coef[0])
 
 
-def _score_change(sandwich: Sandwich, z: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """How far the score falls when the fitted values rise by `shift`."""
+def _linear_scores(sandwich: Sandwich, contrasts: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """How far the scores fall when the contrasts rise by given steps, without another fit."""
     tau, q, r = sandwich.settings.tau, sandwich.settings.q, sandwich.residuals
-    change = sandwich.psi - np.where(shift == 0, sandwich.psi, psi(r - shift, tau, q))
-    if q == 1 and (on := np.count_nonzero(r == 0)):
-        # A new fit would pass through as many rows, so only those that are tied beyond that count.
-        change[r == 0] *= max(1 - len(sandwich.bread) / on, 0)
-    return np.asarray(change @ z)
+    directions = sandwich.bread @ contrasts.T
+    z = sandwich.design.basis @ directions
+    moves = z @ np.linalg.inv(contrasts @ directions)
+    # A new fit would hold the crowded rows near 0 again, unless they rest on these contrasts alone.
+    own = np.sum(z * moves, axis=1) / np.maximum(sandwich.row_variance, np.finfo(float).tiny)
+    free = 1 - crowding(r, len(directions), q) * (1 - own)
+    z *= (free * sandwich.sample.sample_weight)[:, None]
+    return lambda steps: (sandwich.psi - psi(r - moves @ steps, tau, q)) @ z
+
+
+def _linear_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
+    scores = _linear_scores(sandwich, contrast[None])
+
+    def excess(margins: float) -> float:
+        return float(scores(np.array([margins * margin]))[0] / margin - 1) if margins else -1.0
+
+    return margin * float(brentq(excess, 0, _FAR, xtol=1e-7)) if excess(_FAR) > 0 else np.inf
 
 
 def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
@@ -46,22 +61,10 @@ def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> floa
     margin minimises loss - t * contrast, and that term is the loss of one more row, far above."""
     t, far = margin / (contrast @ sandwich.bread @ contrast), _FAR * margin
     length = np.linalg.norm(contrast) / np.sqrt(len(contrast) / len(sandwich.residuals))
-    X = np.vstack([sandwich.design.basis, contrast / length])
+    X = np.vstack([sandwich.design.basis, contrast / length])  # as long as a typical row
     weights = np.append(sandwich.sample.sample_weight, t * length / sandwich.settings.tau)
     bound = contrast @ _solve(X, np.append(sandwich.residuals, far / length), weights, sandwich)
     return float(bound) if bound < 0.99 * far else np.inf
-
-
-def _linear_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
-    direction = sandwich.bread @ contrast
-    moves = sandwich.design.basis @ direction
-    z, moves = moves * sandwich.sample.sample_weight, moves / (contrast @ direction)
-    low, high = 0.0, _FAR * margin
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        rejected = _score_change(sandwich, z, middle * moves) > margin
-        low, high = (low, middle) if rejected else (middle, high)
-    return high if high < _FAR * margin else np.inf
 
 
 def score_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
@@ -72,16 +75,12 @@ def score_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> floa
 
 def null_scores(sandwich: Sandwich, contrasts: np.ndarray) -> np.ndarray:
     """The scores for the hypothesis that all these orthonormal contrasts are 0."""
-    basis, s, z = (
-        sandwich.design.basis,
-        sandwich.sample.sample_weight,
-        sandwich.influence(contrasts),
-    )
-    directions = sandwich.bread @ contrasts.T
-    step = directions @ np.linalg.solve(contrasts @ directions, contrasts @ sandwich.parameters)
+    estimate = contrasts @ sandwich.parameters
     if not _refits(sandwich):
-        return -_score_change(sandwich, z, -basis @ step)
+        return -_linear_scores(sandwich, contrasts)(-estimate)
+    basis, s = sandwich.design.basis, sandwich.sample.sample_weight
     others = basis @ np.linalg.svd(contrasts).Vh[len(contrasts) :].T
-    r = sandwich.residuals + basis @ step
+    r = sandwich.residuals + basis @ (estimate @ contrasts)
     r = exact_zeros(r - others @ _solve(others, r, s, sandwich))
-    return balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q) @ z
+    values = balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q)
+    return np.asarray(values @ sandwich.influence(contrasts))

@@ -7,14 +7,13 @@ import numpy as np
 
 from asymlasso.errors import InputError
 from asymlasso.inference.hypotheses import joint_p_value
-from asymlasso.inference.intervals import margins, rows_beyond, support, too_few_beyond
+from asymlasso.inference.intervals import margins, rows_beyond, support, too_few
 from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
 from asymlasso.selection.fitter import one_blas_thread
 from asymlasso.settings import Settings
 
-_USUAL_LEVEL = 0.95  # a standard error is withheld where an interval at this level would be
 _NAMED = 3  # aliased groups that a reason lists
 
 
@@ -95,12 +94,10 @@ class Inference:
         aliased[self._selected] = self._sandwich.design.aliased(self._unit(self._selected))
         return aliased
 
-    @cached_property
+    @property
     def std_error(self) -> np.ndarray:
-        """For each term; NaN if it is dropped or withheld. Much cheaper than `intervals`."""
-        errors = np.full(len(self._terms), np.nan)
-        errors[self._selected] = self._screen(self._unit(self._selected), _USUAL_LEVEL)[0]
-        return errors
+        """For each term; NaN if it is dropped, or if its 95% interval is withheld."""
+        return self.intervals().std_error
 
     def covariance(self, terms: np.ndarray | None = None) -> np.ndarray:
         """Of the terms with these indices, by default all. NaN where `std_error` is."""
@@ -152,34 +149,28 @@ class Inference:
         return f"it is aliased with {', '.join(names[:_NAMED]) or 'other terms'}{more}"
 
     @one_blas_thread
-    def _screen(
-        self, contrasts: np.ndarray, level: float
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Each contrast's standard error, Wald margin, rows beyond the fit, and reason if withheld.
-        One that is 0 by the model's constraints has a margin of 0, and no error."""
-        errors, wald, beyond = np.full((3, len(contrasts)), np.nan)
-        reasons, sandwich = np.full(len(contrasts), self._refusal, object), self._sandwich
-        if self._refusal:
-            return errors, wald, beyond, reasons
-        c, aliased = contrasts @ sandwich.design.to_terms, sandwich.design.aliased(contrasts)
-        reasons[aliased] = [self._alias_reason(contrast) for contrast in contrasts[aliased]]
-        live = c.any(axis=1) & ~aliased
-        critical, beyond[live], reasons[live] = support(sandwich, c[live], level)
-        errors[live] = np.where(reasons[live] == "", sandwich.std_error(c[live]), np.nan)
-        wald[live], wald[~live & ~aliased] = critical * errors[live], 0.0
-        return errors, wald, beyond, reasons
-
-    @one_blas_thread
     def _intervals(self, contrasts: np.ndarray, level: float) -> Intervals:
-        errors, wald, beyond, reasons = self._screen(contrasts, level)
         sandwich, estimate = self._sandwich, contrasts @ self._terms
-        reach = margins(sandwich, contrasts @ sandwich.design.to_terms, wald, beyond)
-        unbounded = np.isinf(reach).any(axis=0)
-        reasons[unbounded], reach[:, unbounded] = too_few_beyond(sandwich), np.nan
-        centre = contrasts @ sandwich.terms
-        lower = np.minimum(centre - reach[0], estimate)
-        upper = np.maximum(centre + reach[1], estimate)
-        return Intervals(estimate, np.where(unbounded, np.nan, errors), lower, upper, reasons)
+        errors, reach = np.full(len(contrasts), np.nan), np.full((len(contrasts), 2), np.nan)
+        withheld = np.full(len(contrasts), self._refusal, object)
+        if self._refusal:
+            return Intervals(estimate, errors, reach[:, 0], reach[:, 1], withheld)
+        c, aliased = contrasts @ sandwich.design.to_terms, sandwich.design.aliased(contrasts)
+        withheld[aliased] = [self._alias_reason(contrast) for contrast in contrasts[aliased]]
+        reach[~c.any(axis=1) & ~aliased] = 0.0  # the model holds these at 0
+        if len(live := np.flatnonzero(c.any(axis=1) & ~aliased)):
+            critical, rows, withheld[live] = support(sandwich, c[live], level)
+            errors[live] = sandwich.std_error(c[live])
+            for i, limits, count in zip(live, critical, rows, strict=True):
+                if not withheld[i]:
+                    reach[i] = margins(sandwich, c[i], limits * errors[i], count)
+                    withheld[i] = too_few(sandwich, count) if np.isinf(reach[i]).any() else ""
+        errors[withheld != ""] = reach[withheld != ""] = np.nan
+        centre = contrasts @ sandwich.terms  # not the estimate, if that is shrunken
+        lower = np.minimum(centre - reach[:, 0], estimate)
+        return Intervals(
+            estimate, errors, lower, np.maximum(centre + reach[:, 1], estimate), withheld
+        )
 
 
 def infer(sample: Sample, fit: Fit, settings: Settings) -> Inference:
