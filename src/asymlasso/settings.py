@@ -1,8 +1,8 @@
 """The method's settings, shared by the estimator, the command and the pipeline."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from asymlasso.errors import InputError
@@ -83,9 +83,11 @@ class Settings(BaseModel):
     concavity: float | None = Field(default=None, gt=1, description="of the scad and mcp penalties")
     l1_ratio: float = Field(default=0.0, ge=0, le=1, description="above 0: the sparse-group LASSO")
     ridge: NonNegative = Field(default=0.0, description="above 0: the group elastic net")
-    pilot: Literal["group_lasso", "unpenalised", "ridge"] | tuple[float, ...] = Field(
-        default="group_lasso",
-        description="the fit behind the weights: group_lasso, unpenalised or ridge",
+    pilot: Literal["group_lasso", "cv_group_lasso", "unpenalised", "ridge"] | tuple[float, ...] = (
+        Field(
+            default="group_lasso",
+            description="behind the weights: group_lasso, cv_group_lasso, unpenalised or ridge",
+        )
     )
     cv_rule: Literal["paired", "min", "1se"] = Field(
         default="paired", description="how cross-validation chooses: paired, min or 1se"
@@ -101,6 +103,12 @@ class Settings(BaseModel):
     )
     max_iter: int = Field(default=1000, ge=1, description="the solver's limit on iterations")
 
+    @model_validator(mode="after")
+    def _scad_is_defined(self) -> Self:
+        if self.penalty == "scad" and self.concavity is not None and self.concavity <= 2:
+            raise ValueError(f"concavity = {self.concavity:g}: should be above 2 for scad")
+        return self
+
     @classmethod
     def create(cls, preset: str = "default", **options: Any) -> "Settings":
         """A preset with some settings replaced. A bad value gets a one-line InputError."""
@@ -109,6 +117,8 @@ class Settings(BaseModel):
         try:
             return cls(**PRESETS[preset] | options)
         except ValidationError as error:
+            if not error.errors()[0]["loc"]:  # two settings that do not go together
+                raise InputError(str(error.errors()[0]["ctx"]["error"])) from None
             name = str(error.errors()[0]["loc"][0])
             if name not in cls.model_fields:
                 known = ", ".join(cls.model_fields)

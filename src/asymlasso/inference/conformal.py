@@ -18,7 +18,7 @@ from asymlasso.inference.scale import fit_scale
 from asymlasso.inference.terms import check_level
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, fit_blocks, select
-from asymlasso.selection.fitter import one_blas_thread
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 _MOST_SCORES = 999  # quantiles that are kept: enough for a level of 0.998

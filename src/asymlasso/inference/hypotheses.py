@@ -11,7 +11,7 @@ from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
 from asymlasso.inference.scores import null_scores
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
-from asymlasso.selection.fitter import one_blas_thread
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 

@@ -10,7 +10,7 @@ from asymlasso.inference.hypotheses import joint_p_value
 from asymlasso.inference.sandwich import can_fit, unpenalised, weighted_rows
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, make_folds, select
-from asymlasso.selection.fitter import one_blas_thread
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 Progress = Callable[[Iterable[int]], Iterable[int]]

@@ -16,7 +16,7 @@ from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, fit_blocks
-from asymlasso.selection.fitter import one_blas_thread
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 _ON_FIT = 1e-6  # times the typical residual: what is smaller is 0 up to the solver's tolerance

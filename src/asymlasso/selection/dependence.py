@@ -44,12 +44,48 @@ def is_serial(sample: Sample) -> bool:
     if len(y) < _STRETCH or _is_sorted(y):
         return False
     r = _residuals(X, y)[None]  # a row for each stretch that is ranked by itself
+    expected = 0.0
     if _has_smooth_column(X):
         r = r[0, : r.size // _STRETCH * _STRETCH].reshape(-1, _STRETCH)
         parabolas = np.linalg.qr(np.vander(np.arange(_STRETCH), 3)).Q
         r = r - r @ parabolas @ parabolas.T
+        expected = -np.sum(parabolas[1:] * parabolas[:-1]) / (_STRETCH - 3)
     if r.std() <= 1e-6 * y.std():  # a perfect fit leaves only rounding
         return False
     ranks = r.argsort().argsort() - (r.shape[1] - 1) / 2
-    autocorrelation = np.sum(ranks[:, 1:] * ranks[:, :-1]) / np.sum(ranks**2)
-    return bool(autocorrelation > ndtri(1 - _LEVEL) / np.sqrt(r.size))
+    # The median passes over the few stretches in which a parabola fits the trend badly.
+    autocorrelation = np.median(
+        np.sum(ranks[:, 1:] * ranks[:, :-1], axis=1) / (ranks[0] @ ranks[0])
+    )
+    deviation = np.sqrt((np.pi / 2 if len(r) > 2 else 1) / r.size)
+    return bool(autocorrelation > expected + ndtri(1 - _LEVEL) * deviation)
+
+
+def _autocorrelations(values: np.ndarray) -> np.ndarray:
+    """At each lag, pooled over the columns."""
+    length = 2 ** (2 * len(values)).bit_length()
+    power = np.sum(np.abs(np.fft.rfft(values, length, axis=0)) ** 2, axis=1)
+    covariances = np.fft.irfft(power, length)[: len(values)]
+    return covariances / covariances[0]
+
+
+def design_effect(sample: Sample, z: np.ndarray, u: np.ndarray, rows: np.ndarray) -> float:
+    """The variance of the scores z'u over what it would be for independent rows; at least 1.
+
+    It multiplies the correlations of z and of u between rows, as Moulton's (1986) factor does for
+    clusters and Bartlett's (1946) formula for a time series. That varies much less from sample to
+    sample than a sandwich estimate, so that tests keep their power. z is 0 outside `rows`.
+    """
+    if sample.cluster is not None:
+
+        def within(values: np.ndarray) -> float:
+            sums = [np.bincount(sample.cluster, column) for column in values.T]  # type: ignore[arg-type]
+            return float(np.sum(np.square(sums)) / np.sum(values**2) - 1)
+
+        pairs = within(rows[:, None] * 1.0)
+        return max(1 + within(z) * within(u[:, None]) / pairs, 1.0) if pairs else 1.0
+    if sample.serial:
+        lags = np.arange(1, len(u) // 4 + 1)
+        products = (_autocorrelations(z) * _autocorrelations(u[:, None]))[lags]
+        return max(1 + 2 * (1 - lags / (len(lags) + 1)) @ products, 1.0)
+    return 1.0

@@ -1,17 +1,16 @@
 """The final fit, with all that is needed to check its optimality without solving again."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
 from asymlasso import solver
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample, ties
-from asymlasso.selection.fitter import Fitter, one_blas_thread
+from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.selection.tuning import Tuning
-from asymlasso.selection.weights import Weights, plain_weights, weights_at
+from asymlasso.selection.weights import Weights, equal_weights, weights_at
 from asymlasso.settings import Settings
 
 _NONE = np.empty(0)  # stands for a term that the fit does not have
@@ -23,7 +22,7 @@ class Fit:
     intercept: float
     lam: float
     fusion: float
-    refit: bool  # whether `coef` is the unpenalised refit of the penalised fit's blocks
+    refit: bool  # whether `coef` is the unpenalised refit of `blocks`, or the penalised fit
     gap: float  # the larger of the penalised fit's and the refit's
     blocks: np.ndarray  # per group: -1 if it is dropped, and one number for groups that are tied
     penalised_coef: np.ndarray
@@ -37,20 +36,20 @@ class Fit:
 
 
 def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, name: str) -> Fit:
-    path, solved = fitter.fit(weights, lam, None, name)
-    coef, intercept = fitter.scaling.to_user(path.coef[0]), float(path.intercept[0])
+    path, solved = fitter.fit(weights, lam, fitter.splits[0], name)
+    coef, intercept = fitter.to_user(path.coef[0], path.intercept[0])
     optional = (_NONE if w is None else w for w in (weights.fusion, weights.l1, weights.ridge))
     links, l1, ridge = optional
     return Fit(
         coef=coef,
-        intercept=intercept,
+        intercept=float(intercept),
         lam=lam,
         fusion=fusion,
         refit=False,
         gap=float(path.gap[0]),
-        blocks=fitter.blocks(path.coef[0]),
+        blocks=fitter.models.of(path.coef[0] if lam else np.arange(len(coef)) + 1.0).blocks,
         penalised_coef=coef,
-        penalised_intercept=intercept,
+        penalised_intercept=float(intercept),
         group_weights=weights.group,
         fusion_weights=links,
         l1_weights=l1,
@@ -60,69 +59,63 @@ def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, nam
     )
 
 
-def _as_scored(fitter: Fitter, tuning: Tuning, fit: Fit, penalised: Callable[[float], Fit]) -> Fit:
-    """The fit with the zeros and ties whose refit was chosen. A block that is tiny within `tol` on
-    the path can be 0 in the more precise `fit`; later lambdas with the same model then serve."""
-
-    def pattern(coef: np.ndarray) -> bytes:
-        return fitter.pattern(fitter.scaling.from_user(coef))
-
-    onward = np.flatnonzero((tuning.fusions == fit.fusion) & (tuning.lambdas <= fit.lam))
-    scored = pattern(tuning.coef[onward[0]])
-    later = (float(tuning.lambdas[i]) for i in onward[1:] if pattern(tuning.coef[i]) == scored)
-    fits = chain([fit], map(penalised, later))
-    return next((found for found in fits if pattern(found.coef) == scored), fit)
-
-
 @one_blas_thread
 def fit_final(sample: Sample, weights: Weights, tuning: Tuning, settings: Settings) -> Fit:
-    fitter, fusion = Fitter(sample, settings), float(tuning.fusion)
-
-    def penalised(lam: float) -> Fit:
-        adaptive = tuning.adaptive
-        used = weights_at(fitter, weights, 0, fusion, lam) if adaptive else plain_weights(fitter)
-        return _fit(fitter, used, lam, fusion, "final fit")
-
-    fit = penalised(float(tuning.lam))
+    """The penalised fit at the chosen lambda and, if tuning says so, the chosen model's refit."""
+    if not tuning.adaptive:
+        settings = settings.model_copy(update={"penalty": "lasso"})
+    fitter, lam, fusion = Fitter(sample, None, settings), float(tuning.lam), float(tuning.fusion)
+    used = weights_at(fitter, weights if tuning.adaptive else equal_weights(fitter), 0, fusion, lam)
+    fit = _fit(fitter, used, lam, fusion, "final fit")
     if not tuning.refit:
         return fit
-    fit = _as_scored(fitter, tuning, fit, penalised)
-    beta = fitter.scaling.from_user(fit.coef)
-    if not fitter.can_refit(beta):
+    model = fitter.models.create(tuning.kept, ties(tuning.blocks))
+    if not fitter.can_refit(model, fitter.splits[0]):
         raise InputError(
-            f"too few rows to refit {fitter.count(beta)} coefficients: raise lam, or do not refit"
+            f"too few rows to refit {model.size} coefficients: raise lam, or do not refit"
         )
-    refit = _fit(fitter, fitter.constraints(fit.blocks, beta), 0.0, 0.0, "final refit")
-    gap = max(fit.gap, refit.gap)
+    constraints = fitter.models.constraints(model.blocks, model.kept)
+    refit = _fit(fitter, constraints, 0.0, 0.0, "final refit")
     return replace(
-        fit, coef=refit.coef, intercept=refit.intercept, refit=True, gap=gap, refit_dual=refit.dual
+        fit,
+        coef=refit.coef,
+        intercept=refit.intercept,
+        refit=True,
+        gap=max(fit.gap, refit.gap),
+        blocks=model.blocks,
+        refit_dual=refit.dual,
     )
+
+
+def _tying(sample: Sample, tied: np.ndarray, settings: Settings) -> Fitter:
+    """With a scaling under which these ties hold in the user's units."""
+    if not (tied.any() or settings.fused):
+        return Fitter(sample, None, settings)
+    return Fitter(replace(sample, linked=tied), None, settings.model_copy(update={"fused": True}))
 
 
 @one_blas_thread
 def fit_blocks(sample: Sample, blocks: np.ndarray, settings: Settings) -> Fit:
     """The unpenalised fit with the given zeros and ties: for the true ones, the oracle."""
     blocks = np.asarray(blocks)
-    tied = ties(blocks)
-    fitter = Fitter(replace(sample, linked=tied), settings.model_copy(update={"fused": True}))
-    fit = _fit(fitter, fitter.constraints(blocks), 0.0, 0.0, "unpenalised fit")
+    fitter = _tying(sample, ties(blocks), settings)
+    fit = _fit(fitter, fitter.models.constraints(blocks), 0.0, 0.0, "unpenalised fit")
     return replace(fit, blocks=blocks)
 
 
 @one_blas_thread
 def certify(sample: Sample, fit: Fit, settings: Settings) -> float:
     """The fit's gap, recomputed from its coefficients, weights and dual point."""
+    fitter = Fitter(sample, None, settings)
     if fit.lam == 0 and not fit.refit:  # the scaling that `fit_blocks` chose, or one as good
-        tied = np.isinf(fit.fusion_weights) if len(fit.fusion_weights) else sample.linked & False
-        sample, settings = replace(sample, linked=tied), settings.model_copy(update={"fused": True})
-    fitter = Fitter(sample, settings)
+        fitter = _tying(sample, ties(fit.blocks), settings)
 
     def gap(
         weights: solver.Weights, lam: float, coef: np.ndarray, b0: float, dual: np.ndarray
     ) -> float:
-        problem = fitter.problem(weights)
+        problem, scaling = fitter.problem(weights, fitter.splits[0]), fitter.scaling
         checker, lam = solver.solver_at(problem, lam, settings.tol, settings.max_iter)
-        return checker.gap_of(lam, fitter.scaling.from_user(coef), b0, dual)
+        return checker.gap_of(lam, scaling.from_user(coef), b0 + coef @ scaling.centre, dual)
 
     optional = (
         w if len(w) else None for w in (fit.fusion_weights, fit.l1_weights, fit.ridge_weights)
@@ -131,6 +124,5 @@ def certify(sample: Sample, fit: Fit, settings: Settings) -> float:
     found = gap(weights, float(fit.lam), fit.penalised_coef, fit.penalised_intercept, fit.dual)
     if not fit.refit:
         return max(found, gap(weights, float(fit.lam), fit.coef, fit.intercept, fit.dual))
-    beta = fitter.scaling.from_user(fit.penalised_coef)
-    constraints = fitter.constraints(fitter.blocks(beta), beta)
+    constraints = fitter.models.constraints(fit.blocks, fit.coef != 0)
     return max(found, gap(constraints, 0.0, fit.coef, fit.intercept, fit.refit_dual))

@@ -138,9 +138,3 @@ def plan_folds(
             raise InputError(f"{name} of the given folds separates rows that should stay together")
     serial = serial or _scheme_of(n, folds) == "forward"
     return replace(sample, cluster=cluster, serial=serial), folds
-
-
-def left_out(folds: np.ndarray | None) -> dict[str, np.ndarray | None]:
-    """The rows that each fit leaves out, by its name: first none, then each fold."""
-    each = () if folds is None else splits(folds.shape[-1], folds)[1:]
-    return {"all rows": None, **{split.name: ~split.train for split in each}}

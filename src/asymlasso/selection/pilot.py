@@ -1,108 +1,157 @@
 """The pilot estimate that the weights come from: once for all rows, and once without each fold."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
+from scipy.special import chdtri
 
 from asymlasso.errors import InputError
+from asymlasso.loss import psi
 from asymlasso.sample import Sample
-from asymlasso.selection.fitter import Fitter, each, one_blas_thread
-from asymlasso.selection.folds import left_out
-from asymlasso.selection.trail import CHUNK, Trail, far_enough
+from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.folds import Split
+from asymlasso.selection.paths import FoldPath, descend
+from asymlasso.selection.threads import each, one_blas_thread
 from asymlasso.selection.weights import plain_weights, ridge_weights
 from asymlasso.settings import Settings
 
-_STEP, _PATIENCE = 0.7, 2
+# The pilot's lambda is this share of one that would keep all null groups out nine times in ten.
+# A pilot should miss no true group, and may well hold null ones.
+GENEROSITY, _NULL_LEVEL = 0.5, 0.1
+_SETTLED, _MOST_ROUNDS = 0.9, 40  # lambda has settled once it falls by less than a tenth
+_STEP, _PATIENCE = 0.7, 2  # of a cross-validated pilot's grid: coarse, as it only sets weights
 _INNER_FOLDS = 5  # at most
 
-Estimate = tuple[np.ndarray, float, float, float]  # beta, intercept, lambda, gap
+Pilot = tuple[np.ndarray, float, float, float]  # beta, intercept, lambda, gap
 
 
 @dataclass(frozen=True)
 class Pilots:
-    """Row 0 uses all rows, and row k + 1 leaves out fold k."""
+    """Row 0 uses all rows, and row k + 1 the training rows of fold k."""
 
     coef: np.ndarray
     intercept: np.ndarray
     lam: np.ndarray
     gap: np.ndarray
-    held_out: np.ndarray  # per row of the sample: its loss under the pilot that left it out
 
 
-def is_penalised(sample: Sample, settings: Settings) -> bool:
-    """Whether the pilot has a lambda. Without more rows than columns, it must.
+def is_cross_validated(sample: Sample, settings: Settings) -> bool:
+    """Whether the pilot needs folds. An unpenalised one does if there are too few rows for it.
 
     The folds follow the whole sample, or their weights would be of another kind: where only they
     lack rows, their unpenalised pilot is the one of least norm.
     """
-    if settings.penalty == "lasso" or isinstance(settings.pilot, tuple):
+    if settings.penalty == "lasso":
         return False
-    rows = int(np.count_nonzero(sample.sample_weight))
-    return settings.pilot != "unpenalised" or rows <= len(sample.groups) + settings.fit_intercept
+    if settings.pilot == "unpenalised":
+        rows = int(np.count_nonzero(sample.sample_weight))
+        return rows <= len(sample.groups) + settings.fit_intercept
+    return settings.pilot in ("cv_group_lasso", "ridge")
 
 
-class _Search:
-    """Cross-validation of a pilot's lambda among the rows that the pilot may see.
+def _point(path: FoldPath, i: int) -> Pilot:
+    return path.beta[i], path.intercept[i], path.lambdas[i], path.gap[i]
 
-    Its folds are unions of `cells`, the outer folds, so that a path that leaves out two folds
-    serves the pilots of both. Each path's grid starts at its own lambda_max.
+
+def pivotal_pilot(fitter: Fitter, split: Split) -> Pilot:
+    """The group LASSO at a lambda set by the law of the null groups' scores, with no search.
+
+    That law needs the scale of psi, which is known at q = 1 (Belloni and Chernozhukov, 2011) and
+    otherwise estimated in turn with the fit, as in the scaled LASSO (Sun and Zhang, 2012).
+    """
+    s, scaling = fitter.settings, fitter.scaling
+    share = fitter.row_weights(split.train)
+    share, rows = share / share.sum(), np.count_nonzero(share)
+    d = np.maximum(scaling.dimension, 1)
+    sizes, which = np.unique(d, return_inverse=True)
+    squares = chdtri(sizes, _NULL_LEVEL / len(d))[which] / d
+    norms = np.sqrt(squares * np.bincount(fitter.sample.groups, scaling.variance)) / scaling.size
+    factor = GENEROSITY * np.sqrt(np.mean(norms**2))
+    factor /= 1 + 2 * scaling.linked.sum() / len(d)  # a fused group also pays for its links
+
+    path = FoldPath(fitter, plain_weights(fitter), split, "pilot")
+    path.extend(np.array([path.top]))
+    for _ in range(_MOST_ROUNDS):
+        beta, intercept, lam, _ = _point(path, -1)
+        if s.q == 1:
+            scale = np.sqrt(s.tau * (1 - s.tau) * (share @ share))
+        else:
+            scale = np.linalg.norm(share * psi(fitter.residuals(beta, intercept), s.tau, s.q))
+        if factor * scale > _SETTLED * lam or fitter.models.size(beta) > rows / 2:
+            break
+        path.extend(np.array([max(factor * scale, lam / 2)]))
+    return _point(path, -1)
+
+
+class _InnerCrossValidation:
+    """Chooses a pilot's lambda among the rows that the pilot may see.
+
+    Its folds are unions of the outer folds, so that a path that leaves out two of them serves the
+    pilots of both. Each path's grid starts at its own lambda_max.
     """
 
-    def __init__(self, fitter: Fitter, folds: np.ndarray, jobs: int) -> None:
-        self.fitter, self.jobs, self.cells = fitter, jobs, folds
-        if folds.max() == 1:  # the other fold has to be split
+    def __init__(self, fitter: Fitter, jobs: int) -> None:
+        self.fitter, self.jobs = fitter, jobs
+        self.paths: dict[bytes, FoldPath] = {}
+
+    def _tests(self, train: np.ndarray) -> list[np.ndarray]:
+        folds = self.fitter.folds
+        if folds is None:
+            raise InputError("a cross-validated pilot needs folds")
+        if folds.ndim > 1:
+            folds = (train.cumsum() - 1) * _INNER_FOLDS // train.sum()
+        elif folds.max() == 1:  # the other fold has to be split
             rank = np.where(folds, folds.cumsum(), (1 - folds).cumsum())
-            self.cells = 2 * folds + (rank > np.bincount(folds)[folds] / 2)
-        self.trails: dict[frozenset[int], Trail] = {}
-
-    def _trail(self, cells: frozenset[int], name: str) -> Trail:
-        if cells not in self.trails:
-            out = np.isin(self.cells, list(cells))
-            ridge = self.fitter.settings.pilot == "ridge"
-            weights = ridge_weights(self.fitter, out) if ridge else plain_weights(self.fitter)
-            self.trails[cells] = Trail(self.fitter, weights, out, f"pilot, {name}")
-        return self.trails[cells]
-
-    def _reach(self, trail: Trail, length: int) -> None:
-        if length > len(trail.lambdas):
-            top = trail.lambdas[0] if len(trail.lambdas) else trail.solver().lambda_bound
-            trail.extend(top * _STEP ** np.arange(len(trail.lambdas), length))
-
-    def pilot(self, out: np.ndarray | None, name: str) -> Estimate:
-        fitter = self.fitter
-        unseen = frozenset(() if out is None else self.cells[out].tolist())
-        seen = sorted(set(range(self.cells.max() + 1)) - unseen)
+            folds = 2 * folds + (rank > np.bincount(folds)[folds] / 2)
+        seen = np.unique(folds[train])
         parts = np.array_split(seen, min(len(seen), _INNER_FOLDS))
-        trails = [self._trail(unseen | set(part.tolist()), name) for part in parts]
-        tests = [np.isin(self.cells, part) for part in parts]
-        criterion, size = np.empty((2, 0))
-        while not (len(size) and far_enough(criterion, size, _STEP, _PATIENCE)):
-            new = slice(len(size), len(size) + (CHUNK if len(size) else 2 * CHUNK))
-            each(partial(self._reach, length=new.stop), trails, self.jobs)
+        return [train & np.isin(folds, part) for part in parts]
+
+    def _path(self, train: np.ndarray, name: str) -> FoldPath:
+        if (key := train.tobytes()) not in self.paths:
+            fitter, split = self.fitter, Split(name, train, ~train)
+            ridge = fitter.settings.pilot == "ridge"
+            weights = ridge_weights(fitter, split) if ridge else plain_weights(fitter)
+            self.paths[key] = FoldPath(fitter, weights, split, "pilot")
+        return self.paths[key]
+
+    @staticmethod
+    def _reach(path: FoldPath, length: int) -> None:
+        path.extend(path.top * _STEP ** np.arange(len(path.lambdas), length))
+
+    def pilot(self, split: Split) -> Pilot:
+        fitter, tests, reached = self.fitter, self._tests(split.train), 0
+        paths = [self._path(split.train & ~test, split.name) for test in tests]
+
+        def evaluate(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            nonlocal reached
+            new = slice(reached, reached := reached + len(grid))
+            each(lambda path: self._reach(path, reached), paths, self.jobs)
             loss = sum(
-                fitter.losses(t.beta[new], t.intercept[new], rows)
-                @ fitter.sample.sample_weight[rows]
-                for t, rows in zip(trails, tests, strict=True)
+                fitter.losses(fitter.residuals(path.beta[new], path.intercept[new], test))
+                @ fitter.sample.sample_weight[test]
+                for path, test in zip(paths, tests, strict=True)
             )
-            used = np.mean([t.beta[new] != 0 for t in trails], axis=(0, 2))
-            criterion, size = np.append(criterion, loss), np.append(size, used)
-        best, trail = int(criterion.argmin()), self._trail(unseen, name)
-        self._reach(trail, best + 1)
-        return trail.beta[best], trail.intercept[best], trail.lambdas[best], trail.gap[best]
+            return np.asarray(loss), np.mean([path.beta[new] != 0 for path in paths], axis=(0, 2))
+
+        best = int(descend(evaluate, _STEP, _PATIENCE).argmin())
+        self._reach(path := self._path(split.train, split.name), best + 1)
+        return _point(path, best)
 
 
-def _without_search(fitter: Fitter, out: np.ndarray | None, name: str) -> Estimate:
+def _pilot(fitter: Fitter, split: Split) -> Pilot:
     sample, pilot = fitter.sample, fitter.settings.pilot
     if fitter.settings.penalty == "lasso":  # its weights need no pilot
         return np.zeros(len(sample.groups)), 0.0, 0.0, 0.0
+    if pilot == "group_lasso":
+        return pivotal_pilot(fitter, split)
     if isinstance(pilot, tuple):
         if len(pilot) != len(sample.groups):
             raise InputError(
                 f"pilot has {len(pilot)} entries: should have {len(sample.groups)}, one per column"
             )
         return fitter.scaling.from_user(np.array(pilot)), 0.0, 0.0, 0.0
-    path, _ = fitter.fit(plain_weights(fitter), 0.0, out, f"pilot, {name}")
+    path, _ = fitter.fit(plain_weights(fitter), 0.0, split, f"pilot, {split.name}")
     return path.coef[0], path.intercept[0], 0.0, path.gap[0]
 
 
@@ -111,17 +160,10 @@ def fit_pilots(
     sample: Sample, folds: np.ndarray | None, settings: Settings, jobs: int = 1
 ) -> Pilots:
     """No fold's pilot sees that fold's responses, not even through its lambda."""
-    fitter, outs = Fitter(sample, settings), left_out(folds)
-    if not is_penalised(sample, settings):
-        found = each(lambda name: _without_search(fitter, outs[name], name), outs, jobs)
-    elif folds is None:
-        raise InputError("a penalised pilot needs folds to choose its lambda")
+    fitter = Fitter(sample, folds, settings)
+    if is_cross_validated(sample, settings):
+        found = list(map(_InnerCrossValidation(fitter, jobs).pilot, fitter.splits))
     else:
-        search = _Search(fitter, folds, jobs)
-        found = [search.pilot(out, name) for name, out in outs.items()]
+        found = each(lambda split: _pilot(fitter, split), fitter.splits, jobs)
     beta, intercept, lam, gap = map(np.array, zip(*found, strict=True))
-    held_out = np.full(len(sample.y), np.nan)
-    for k, out in enumerate(outs.values()):
-        if out is not None:
-            held_out[out] = fitter.losses(beta[[k]], intercept[[k]], out)[0]
-    return Pilots(fitter.scaling.to_user(beta), intercept, lam, gap, held_out)
+    return Pilots(*fitter.to_user(beta, intercept), lam, gap)

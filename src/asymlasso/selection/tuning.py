@@ -1,22 +1,24 @@
-"""The choice of lambda, of the ratio of fusion, and of whether to refit."""
+"""The choice of lambda, of the ratio of fusion, and of the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
-from asymlasso.selection.candidates import Candidates, criterion
-from asymlasso.selection.choice import choose
-from asymlasso.selection.fitter import Fitter, one_blas_thread
-from asymlasso.selection.folds import left_out
-from asymlasso.selection.pilot import Pilots, is_penalised
-from asymlasso.selection.trail import CHUNK, far_enough
-from asymlasso.selection.weights import Weights
+from asymlasso.selection.criteria import paired_error
+from asymlasso.selection.curve import Curve, criterion
+from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.leftover import leftover_p_value
+from asymlasso.selection.likelihood import Refit, error_rate
+from asymlasso.selection.pilot import Pilots, is_cross_validated, pivotal_pilot
+from asymlasso.selection.stepwise import Stepwise
+from asymlasso.selection.threads import each, one_blas_thread
+from asymlasso.selection.weights import Weights, equal_weights
 from asymlasso.settings import Settings
 
 FUSIONS = (0.25, 1.0, 4.0)
-_STEP, _PATIENCE = 0.75, 5
+APART = 2.0  # paired standard errors within which cross-validation does not tell two fits apart
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,24 @@ class Tuning:
 
     lambdas: np.ndarray
     fusions: np.ndarray
-    criterion: np.ndarray  # of the refits if `refit`, else of the penalised fits
+    criterion: np.ndarray
     standard_error: np.ndarray  # the one that the rule uses; NaN without cross-validation
     size: np.ndarray  # the number of parameters
     fold_loss: np.ndarray  # a row for each fold
     gap: np.ndarray  # the largest over the folds
     coef: np.ndarray  # the penalised path on all rows
+    chosen: int  # the candidate
     lam: float
     fusion: float
+    adaptive: bool  # False if the path is the plain group LASSO's, which predicted better
     refit: bool
-    adaptive: bool  # False if the pilot itself predicted better, and is the fit
+    blocks: np.ndarray  # the model to refit, as in Fit
+    kept: np.ndarray  # its columns
+    held_out: np.ndarray  # each row's residual under the choice made without its fold, or NaN
 
 
 def _fusions(sample: Sample, settings: Settings) -> tuple[float, ...]:
-    if not (settings.fused and sample.linked.any()):
+    if not (settings.fused and sample.linked.any()) or settings.lam == 0:
         return (0.0,)
     if settings.fusion != "auto":
         return (settings.fusion,)
@@ -51,36 +57,119 @@ def _cross_validates(sample: Sample, settings: Settings) -> bool:
 
 
 def needs_folds(sample: Sample, settings: Settings) -> bool:
-    return _cross_validates(sample, settings) or is_penalised(sample, settings)
+    return _cross_validates(sample, settings) or is_cross_validated(sample, settings)
 
 
-def _refits(settings: Settings) -> tuple[bool, ...]:
-    """Whether to score the refits, the penalised fits, or both."""
+def _refits(settings: Settings) -> bool:
     if settings.refit != "auto":
-        return (settings.refit,)
-    if settings.lam == "cv":
-        return (False,) if settings.ridge else (True, False)
-    return (settings.lam in ("bic", "ebic"),)
+        return settings.refit
+    return settings.lam in ("bic", "ebic") or (settings.lam == "cv" and not settings.ridge)
 
 
-def _search(candidates: Candidates, jobs: int) -> None:
-    settings, weights = candidates.fitter.settings, candidates.weights
-    if settings.lam == "rate":  # midway between the theory's two bounds on the exponent
-        n, gamma = np.count_nonzero(candidates.fitter.sample.sample_weight), settings.exponent
-        exponent = settings.rate_exponent or (1 / 2 + gamma / 4 if gamma else 1 / 4)
-        rate = settings.rate_constant * n**-exponent
-        return candidates.extend(
-            np.array([rate * weights.spread[0] ** (settings.q - 1 + gamma)]), jobs
+class _Candidates:
+    """The curves of all ratios of fusion, and the candidates that the rule allows."""
+
+    def __init__(self, fitter: Fitter, weights: Weights, refit: bool, jobs: int) -> None:
+        self.fitter, ratios = fitter, _fusions(fitter.sample, fitter.settings)
+        self.curves = curves = [Curve(fitter, weights, ratio, refit, jobs) for ratio in ratios]
+        self.places = [(curve, i) for curve in curves for i in range(len(curve.size))]
+        self.size = np.concatenate([curve.size for curve in curves])
+        self.criterion = values = criterion(curves)
+        self.best, share = int(values.argmin()), curves[0].share
+        tests = [share * split.test for split in fitter.splits if share @ split.test]
+        self.fold_loss = np.hstack(
+            [np.reshape(tests, (-1, len(share))) @ curve.losses.T for curve in curves]
+        ) / np.reshape([test.sum() for test in tests], (-1, 1))
+
+        rule = fitter.settings.cv_rule if len(tests) > 1 else None
+        self.error, margin = np.full(len(values), np.nan), 0.0
+        if rule == "paired":
+            curve, i = self.places[self.best]
+            self.error = np.hstack([paired_error(c.losses, curve.losses[i], share) for c in curves])
+            margin = APART * self.error
+        elif rule:
+            self.error = self.fold_loss.std(axis=0, ddof=1) / np.sqrt(len(tests))
+            margin = self.error[self.best] * (rule == "1se")
+        # Refits of one model differ by rounding, and so do fits that are perfect.
+        rounding = 1e-9 * values[self.best] + 1e-12 * values[0]
+        self.allowed = values <= values[self.best] + margin + rounding
+        self.allowed[self.best] = True
+
+    def first(self, order: np.ndarray) -> int:
+        """The allowed candidate that comes first in this order, and then by its criterion."""
+        return int(np.lexsort((self.criterion.astype(np.float32), order, ~self.allowed))[0])
+
+    def tuning(self, chosen: int, refit: bool, adaptive: bool = True) -> Tuning:
+        curves, (curve, i) = self.curves, self.places[chosen]
+        model = self.fitter.models.of(curve.paths[0].beta[i])
+        tested = (curve.share > 0) & (len(curve.paths) > 1)
+        return Tuning(
+            lambdas=np.concatenate([each.paths[0].lambdas for each in curves]),
+            fusions=np.array([each.fusion for each, _ in self.places]),
+            criterion=self.criterion,
+            standard_error=self.error,
+            size=self.size,
+            fold_loss=self.fold_loss,
+            gap=np.concatenate([np.max([p.gap for p in each.paths], axis=0) for each in curves]),
+            coef=self.fitter.scaling.to_user(np.vstack([each.paths[0].beta for each in curves])),
+            chosen=chosen,
+            lam=float(curve.paths[0].lambdas[i]),
+            fusion=curve.fusion,
+            adaptive=adaptive,
+            refit=refit,
+            blocks=model.blocks,
+            kept=model.kept,
+            held_out=np.where(tested, curve.residuals[i], np.nan),
         )
-    if not isinstance(settings.lam, str):
-        return candidates.extend(np.array([settings.lam], float), jobs)
-    top, length = candidates.top(), 4 * CHUNK
-    while True:
-        candidates.extend(top * _STEP ** np.arange(len(candidates.size), length), jobs)
-        criteria = np.array([criterion([candidates], refit) for refit in candidates.losses])
-        if far_enough(criteria, candidates.progress(), _STEP, _PATIENCE):
-            return None
-        length += 2 * CHUNK
+
+
+def _centre(fitter: Fitter) -> Refit | None:
+    """The tested model at tau = 0.5, where the data hold the most information."""
+    settings = fitter.settings
+    if settings.tau == 0.5 or not settings.fit_intercept:
+        return None
+    central = Fitter(fitter.sample, fitter.folds, settings.model_copy(update={"tau": 0.5}))
+    beta, intercept, _, _ = pivotal_pilot(central, central.splits[0])
+    return Stepwise(central, central.splits[0]).run(central.models.of(beta), (beta, intercept))
+
+
+def _tested(candidates: _Candidates, refit: bool, jobs: int) -> tuple[Tuning, Refit]:
+    """Search from the smallest allowed model: on all rows, and in each fold to validate that."""
+    fitter, models = candidates.fitter, candidates.fitter.models
+    curve, i = candidates.places[candidates.first(candidates.size)]
+    centre = _centre(fitter)
+
+    def search(k: int) -> Refit:
+        path, split = curve.paths[k], fitter.splits[k]
+        for beta in (*path.beta[i::-1], 0 * path.beta[0]):  # back up the path if it is too large
+            model = models.union([models.of(beta), *([centre.model] if centre else [])])
+            if 2 * model.size < split.train.sum():
+                break
+        start = beta, path.intercept[i]
+        return Stepwise(fitter, split, centre and centre.beta).run(model, start)
+
+    found, *in_folds = each(search, range(len(fitter.splits) if refit else 1), jobs)
+    on_path = [
+        models.of(curve.paths[0].beta[i]) if allowed else found.model
+        for (curve, i), allowed in zip(candidates.places, candidates.allowed, strict=True)
+    ]
+    apart = [
+        np.sum(m.kept != found.model.kept) + np.sum(m.tied != found.model.tied) for m in on_path
+    ]
+    tuning = candidates.tuning(candidates.first(np.array(apart)), refit)
+    if refit:
+        for split, fit in zip(fitter.splits[1:], in_folds, strict=True):
+            tuning.held_out[split.test] = fit.residuals[split.test]
+        tuning = replace(tuning, blocks=found.model.blocks, kept=found.model.kept)
+    return tuning, found
+
+
+def _plain(fitter: Fitter, jobs: int) -> Tuning:
+    """The plain group LASSO at its cross-validated minimum."""
+    settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
+    plain = Fitter(fitter.sample, fitter.folds, settings)
+    candidates = _Candidates(plain, equal_weights(plain), False, jobs)
+    return candidates.tuning(candidates.first(candidates.size), refit=False, adaptive=False)
 
 
 @one_blas_thread
@@ -93,31 +182,20 @@ def select_lambda(
     jobs: int = 1,
 ) -> Tuning:
     """Cross-validation scores the fitted loss, with each fold's own weights."""
-    fitter, validates = Fitter(sample, settings), _cross_validates(sample, settings)
+    validates, refit = _cross_validates(sample, settings), _refits(settings)
     if validates and folds is None:
         raise InputError("cross-validation needs folds")
-    outs, refits = left_out(folds if validates else None), _refits(settings)
-    paths = [
-        Candidates(fitter, weights, outs, ratio, True in refits)
-        for ratio in _fusions(sample, settings)
-    ]
-    for path in paths:
-        _search(path, jobs)
+    fitter = Fitter(sample, folds if validates else None, settings)
+    tests = settings.lam == "cv" and settings.cv_rule == "paired"
     with np.errstate(invalid="ignore"):  # infinite losses have no standard error
-        scores, i, adaptive = choose(paths, refits, pilots.held_out)
-    lambdas = np.concatenate([path.trails[0].lambdas for path in paths])
-    fusions = np.concatenate([np.full(len(path.size), path.fusion) for path in paths])
-    return Tuning(
-        lambdas=lambdas,
-        fusions=fusions,
-        criterion=scores.criterion,
-        standard_error=scores.error,
-        size=scores.size,
-        fold_loss=scores.fold_loss,
-        gap=np.concatenate([np.max([t.gap for t in path.trails], axis=0) for path in paths]),
-        coef=fitter.scaling.to_user(np.vstack([path.trails[0].beta for path in paths])),
-        lam=float(lambdas[i] if adaptive else pilots.lam[0]),
-        fusion=float(fusions[i] if adaptive else fusions.any()),
-        refit=scores.refit,
-        adaptive=adaptive,
-    )
+        candidates = _Candidates(fitter, weights, refit and not tests, jobs)
+    if not tests:
+        return candidates.tuning(candidates.first(candidates.size), refit)
+    tuning, found = _tested(candidates, refit, jobs)
+    if settings.refit != "auto" or not refit or leftover_p_value(found) > error_rate(fitter):
+        return tuning
+    share, shrunken = candidates.curves[0].share, candidates.tuning(candidates.best, refit=False)
+    del candidates  # and with it a copy of the data for each fold
+    if (settings.penalty, settings.pilot) == ("adaptive", "group_lasso"):
+        shrunken = _plain(fitter, jobs)
+    return min(tuning, shrunken, key=lambda t: fitter.losses(np.nan_to_num(t.held_out)) @ share)

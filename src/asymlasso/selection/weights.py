@@ -7,8 +7,9 @@ import numpy as np
 
 from asymlasso import solver
 from asymlasso.sample import Sample, chained
-from asymlasso.selection.fitter import Fitter, one_blas_thread
-from asymlasso.selection.folds import left_out
+from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.folds import Split
+from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 if TYPE_CHECKING:
@@ -63,20 +64,20 @@ def plain_weights(fitter: Fitter) -> solver.Weights:
     return solver.Weights(fitter.sample.groups, group, fusion if fusion.any() else None)
 
 
-def ridge_weights(fitter: Fitter, out: np.ndarray) -> solver.Weights:
+def _unit(fitter: Fitter, values: np.ndarray, split: Split) -> float:
+    """The unit of y, for the settings that need one."""
+    return fitter.spread(values, split) if fitter.settings.standardize else 1.0
+
+
+def ridge_weights(fitter: Fitter, split: Split) -> solver.Weights:
     """A ridge alone, heavy enough that its path starts near the null model."""
-    ridge = _ridged(fitter) * 30 / fitter.spread(fitter.sample.y, out)
+    ridge = _ridged(fitter) * 30 / _unit(fitter, fitter.sample.y, split)
     return solver.Weights(fitter.sample.groups, np.zeros(len(fitter.sample.labels)), ridge=ridge)
 
 
-@one_blas_thread
-def compute_weights(
-    sample: Sample, folds: np.ndarray | None, pilots: "Pilots", settings: Settings
-) -> Weights:
-    """w_j = ||pilot_j||^-gamma and v_j = ||pilot_j - pilot_(j-1)||^-gamma; 0 gives infinity."""
-    fitter = Fitter(sample, settings)
-    betas, size = fitter.scaling.from_user(pilots.coef), fitter.scaling.size
-    tables = np.array([fitter.padded(beta) for beta in betas])
+def _weights(fitter: Fitter, betas: np.ndarray) -> Weights:
+    """From a pilot for each split."""
+    size, tables = fitter.scaling.size, np.array([fitter.models.padded(beta) for beta in betas])
     norms = (
         np.linalg.norm(tables, axis=2) / size,
         np.linalg.norm(np.diff(tables, axis=1), axis=2) / np.maximum(size[:-1], size[1:]),
@@ -84,14 +85,26 @@ def compute_weights(
     )
     with np.errstate(divide="ignore", over="ignore"):
         group, fusion, column = (
-            _times(s, n**-settings.exponent) for s, n in zip(_sizes(fitter), norms, strict=True)
+            _times(plain, norm**-fitter.settings.exponent)
+            for plain, norm in zip(_sizes(fitter), norms, strict=True)
         )
-    outs = left_out(folds).values()
-    spread = [
-        fitter.spread(sample.y - sample.X @ b, out)
-        for b, out in zip(pilots.coef, outs, strict=True)
-    ]
+    residuals = fitter.residuals(betas, np.zeros(len(betas)))
+    spread = [_unit(fitter, r, split) for r, split in zip(residuals, fitter.splits, strict=True)]
     return Weights(group, fusion, column, *norms, np.array(spread))
+
+
+def equal_weights(fitter: Fitter) -> Weights:
+    """Those of `penalty="lasso"`, which has no pilot."""
+    return _weights(fitter, np.zeros((len(fitter.splits), len(fitter.sample.groups))))
+
+
+@one_blas_thread
+def compute_weights(
+    sample: Sample, folds: np.ndarray | None, pilots: "Pilots", settings: Settings
+) -> Weights:
+    """w_j = ||pilot_j||^-gamma and v_j = ||pilot_j - pilot_(j-1)||^-gamma; 0 gives infinity."""
+    fitter = Fitter(sample, folds, settings)
+    return _weights(fitter, fitter.scaling.from_user(pilots.coef))
 
 
 def weights_at(
@@ -99,6 +112,8 @@ def weights_at(
 ) -> solver.Weights:
     """What the solver multiplies lambda by, for the pilot in the given row."""
     settings, spread = fitter.settings, weights.spread[row]
+    if lam == 0:  # no penalty, and so not even an infinite one
+        return solver.Weights(fitter.sample.groups, np.zeros(len(fitter.sample.labels)))
 
     def term(weight: np.ndarray, norm: np.ndarray, share: float) -> np.ndarray:
         if settings.penalty in CONCAVE and share * lam > 0:  # the local linear approximation

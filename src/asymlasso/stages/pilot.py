@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from asymlasso.selection.pilot import fit_pilots, is_penalised
+from asymlasso.selection.pilot import fit_pilots, is_cross_validated
 from asymlasso.settings import Settings
 from asymlasso.stages.artifacts import Row, read, write
 from asymlasso.stages.cases import SAMPLE_KEY, naming, pick, sample_of
@@ -20,7 +20,9 @@ def fit_all(
         sample = sample_of(row, key["shift"])
         for name, pilot in pilots.items():
             settings = Settings(tau=key["tau"], q=key["q"], **pilot["settings"])
-            folds = row["folds"] if pilot["each_fold"] or is_penalised(sample, settings) else None
+            folds = (
+                row["folds"] if pilot["each_fold"] or is_cross_validated(sample, settings) else None
+            )
             with naming(key | {"pilot": name}):
                 fitted = fit_pilots(sample, folds, settings, threads)
             rows.append(key | {"pilot": name} | vars(fitted))

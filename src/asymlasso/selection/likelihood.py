@@ -1,0 +1,125 @@
+"""Likelihood-ratio tests between refits, calibrated to the loss and to the rows' dependence.
+
+If d parameters are truly 0, then leaving them out raises 2 sum(rho) / dispersion by about a
+chi-squared variable with d degrees of freedom, where dispersion = E[psi^2] / E[psi'] (Koenker and
+Bassett, 1982; Schrader and Hettmansperger, 1980).
+"""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+from asymlasso.loss import psi
+from asymlasso.selection.dependence import design_effect
+from asymlasso.selection.fitter import Estimate, Fitter
+from asymlasso.selection.folds import Split
+from asymlasso.selection.model import Model
+
+RATE = 2.0  # the error rate is this over n: it falls, so that selection is consistent
+_HIGHEST_RATE = 0.1
+_BP = 2
+_ROUNDING = 1e-7  # of the spread of y: a smaller residual is 0
+
+
+def error_rate(fitter: Fitter) -> float:
+    """The chance that any null group passes its test."""
+    return min(RATE / np.count_nonzero(fitter.sample.sample_weight), _HIGHEST_RATE)
+
+
+@lru_cache(4096)
+def critical_value(d: int, degrees: int, level: float) -> float:
+    """Of d times an F variable: chi-squared, with a dispersion that is only estimated."""
+    rest = betaincinv(degrees / 2, d / 2, level)
+    return float(degrees * (1 - rest) / rest) if rest > 0 else np.inf
+
+
+def _window(r: np.ndarray, parameters: int) -> float:
+    """The half-width around 0 that holds Hall and Sheather's (1988) share of the residuals."""
+    n = len(r)
+    z = ndtri(np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
+    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    share = 2 * (1.96**2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3)
+    size, rank = np.abs(r), min(int(share * n) + 2 * parameters, n - 1)
+    return float(np.partition(size, rank)[rank] or size[size > 0].min())
+
+
+def curvature(
+    r: np.ndarray, weights: np.ndarray, parameters: int, tau: float, q: float
+) -> tuple[float, float]:
+    """The weighted sum of psi' over the residuals, and the number of rows that it rests on."""
+    if q >= 2:
+        return q * (q - 1) * weights @ (np.abs(tau - (r < 0)) * np.abs(r) ** (q - 2)), np.inf
+    # psi' is infinite at 0, so take its mean over a window, the edge included.
+    width = _window(r, parameters) * (1 + 1e-9)
+    inside = max(np.count_nonzero(np.abs(r) < width), parameters)
+    total = weights @ (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)
+    # A fit near q = 1 pulls one residual to 0 for each parameter. Those say nothing of the errors.
+    free = max(inside - (2 - q) * parameters, 1)
+    return total * free / inside, free / (2 - q) ** 2
+
+
+class Refit:
+    """A model's unpenalised fit to one split's training rows, with what tests need of it."""
+
+    def __init__(
+        self, fitter: Fitter, model: Model, split: Split, unit: float, start: Estimate | None
+    ) -> None:
+        """`unit` is the spread of y."""
+        self.fitter, self.model, self.unit = fitter, model, unit
+        self.beta, self.intercept = fitter.refit(model, split, start)
+        self.residuals = r = fitter.residuals(self.beta, self.intercept)
+        r[np.abs(r) <= _ROUNDING * unit] = 0.0
+        weights = fitter.row_weights(split.train)
+        self.rows, self.n = weights > 0, int(np.count_nonzero(weights))
+        self.weights = weights * (self.n / weights.sum())
+        self.loss = float(self.weights @ fitter.losses(r))
+        self.spent = model.size + fitter.settings.fit_intercept  # degrees of freedom
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        """Each row's weight times psi. Rows on the loss's kink share what balances the rest."""
+        s, r = self.fitter.settings, self.residuals
+        slopes, kink = self.weights * psi(r, s.tau, s.q), self.rows & (r == 0)
+        if s.q == 1 and kink.any():
+            balance = -slopes[~kink].sum() / self.weights[kink].sum() * s.fit_intercept
+            slopes[kink] = self.weights[kink] * np.clip(balance, s.tau - 1, s.tau)
+        return slopes
+
+    @cached_property
+    def _curvature(self) -> tuple[float, float]:
+        s, r = self.fitter.settings, self.residuals[self.rows]
+        if not r.any():
+            return self.n * (_ROUNDING * self.unit) ** (s.q - 2), np.inf
+        return curvature(r, self.weights[self.rows], self.model.size, s.tau, s.q)
+
+    @property
+    def curvature(self) -> float:
+        return self._curvature[0]
+
+    @cached_property
+    def dispersion(self) -> float:
+        s = self.fitter.settings
+        noise = self.slopes @ self.slopes * self.n / max(self.n - self.spent, 1)
+        if s.q == 1:  # where it is known
+            noise = s.tau * (1 - s.tau) * (self.weights @ self.weights)
+        return max(noise / self.curvature, (_ROUNDING * self.unit) ** s.q)
+
+    def degrees(self, effect: float = 1.0) -> int:
+        """Of freedom of the dispersion, if so many rows are worth one independent row."""
+        return int(max(min(self.n / effect - self.spent, 2 * self._curvature[1]), 1))
+
+    def inflation(self, z: np.ndarray) -> tuple[float, float]:
+        """By how much unequal variances, and dependence, inflate a test along the columns z."""
+        z, u = z * self.rows[:, None], self.slopes
+        squares = np.einsum("ik,ik->i", z, z)
+        if not (squares.any() and u.any()):
+            return 1.0, 1.0
+        unequal = (squares @ u**2 / (squares @ self.weights)) / (u @ u / self.n)
+        scatter = np.prod([x[self.rows].std() / x[self.rows].mean() for x in (squares, u**2)])
+        if unequal < 1 + _BP * scatter / np.sqrt(self.n):  # no more than chance (Koenker, 1981)
+            unequal = 1.0
+        effect = design_effect(self.fitter.sample, z, u, self.rows)
+        # The fit has absorbed more of dependent errors than of independent ones.
+        absorbed = (self.n - self.spent) / max(self.n - self.spent * effect, self.n / 2)
+        return unequal, effect * max(absorbed, 1.0)
