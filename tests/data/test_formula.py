@@ -166,7 +166,7 @@ def test_accepted_formula_reaches_no_eval(table, monkeypatch):
 def test_too_many_terms_are_refused_before_they_are_made(monkeypatch):
     names = [f"x{j}" for j in range(40)]
     monkeypatch.setattr("asymlasso.data.formula.combinations", None)
-    with pytest.raises(InputError, match="102,050 terms or more"):
+    with pytest.raises(InputError, match="102,050 interactions or more"):
         parse("(.)**5", names, names, True)
 
 

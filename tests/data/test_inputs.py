@@ -129,6 +129,7 @@ def test_overlapping_groups_are_latent_copies(X, y):
     [
         ["1", "2", "3", "unknown"] * 30,
         ["1", "2"] * 60,
+        [[1, 2]] * 120,
         ["worker"] * 119 + ["WORKER"],
         ["31/01/2024", "29/02/2024"] * 60,
         [f"case {i}" for i in range(120)],

@@ -161,6 +161,14 @@ def test_forward_folds_train_on_the_past_and_hold_out_the_end(prepared, table):
         assert np.flatnonzero(roles == 1).tolist() == test.tolist()
 
 
+def test_noticed_time_series_is_tested_on_its_end(prepared):
+    x, steps = np.random.default_rng(0).normal(size=(2, 200))
+    table = pd.DataFrame({"x": x, "y": x + steps.cumsum()})
+    assert prepared(table, test=0.1).test_rows.tolist() == list(range(182, 202))
+    assert prepared(table, test=0.1, folds="random").test_rows.min() < 100
+    assert prepared(table.sample(frac=1, random_state=0), test=0.1).test_rows.min() < 100
+
+
 def test_blocked_folds_can_keep_rows_together(prepared, table):
     folds = {"scheme": "blocked", "column": "day"}
     data = prepared(table.assign(day=np.arange(60) // 4), formula="x1", folds=folds, test=0.3)

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_hashable
 
 from asymlasso.data.labels import as_labels, level_names, respell
 from asymlasso.data.limits import MAX_LEVELS
@@ -178,6 +178,8 @@ def apparent_kind(column: pd.Series) -> Kind:
         return "number"
     if infer_dtype(column) in _TIMES:
         return "date"
+    if column.dtype == object and not (single := column.map(is_hashable)).all():
+        raise InputError(f"{_cell(column, int(single.argmin()))}: a cell should hold one value")
     cells = _spread(column)
     numbers = [cell for cell in cells if looks_numeric(cell)]
     are_bands = all(cell.startswith(("<", ">")) for cell in numbers)  # <25, 25-29, >35

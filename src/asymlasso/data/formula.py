@@ -154,8 +154,8 @@ class _Parser:
         self.interactions += interactions
         if self.interactions > MAX_COLUMNS:
             raise InputError(
-                f"the formula expands to {self.interactions:,} terms or more: the limit is "
-                f"{MAX_COLUMNS:,} columns"
+                f"the formula multiplies out to {self.interactions:,} interactions or more: the "
+                f"limit is {MAX_COLUMNS:,}"
             )
 
     def atom(self) -> Sum:

@@ -166,24 +166,22 @@ def folds(
     clusters = None if by is None else kept("cv_groups", by)
     plan: Any = FOLDS if cv is None else cv
     if isinstance(plan, int | np.integer):
-        plan = (
-            plan
-            if required
-            else min(plan, len(data.sample.y) if clusters is None else clusters.max() + 1)
-        )
+        most = len(data.sample.y) if clusters is None else clusters.max() + 1
+        plan = plan if required else min(plan, most)
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(f"cv = {cv!r}: should be a number of folds, labels, a splitter or splits")
     else:
-        if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-            raise InputError(
-                f"cv = {cv!r}: should be a number of folds, labels, a splitter or splits"
-            )
         plan = list(cv.split(data.kept, None, by) if hasattr(cv, "split") else cv)
-        if plan and isinstance(plan[0], tuple | list):
-            place = np.where(data.kept, np.cumsum(data.kept) - 1, -1)  # in the sample
-            try:
-                plan = [tuple(place[rows][data.kept[rows]] for rows in pair) for pair in plan]
-            except IndexError as error:
-                raise InputError(f"cv should give the numbers of rows of X: {error}") from None
-        else:
-            plan = kept("cv", plan)
+        are_splits = plan and isinstance(plan[0], tuple | list)
+        plan = _kept_splits(plan, data.kept) if are_splits else kept("cv", plan)
     sample, planned = plan_folds(data.sample, plan, scheme, clusters, seed)
     return replace(data, sample=sample), planned
+
+
+def _kept_splits(splits: list[Any], kept: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+    """The (train, test) rows of X, as rows of the sample."""
+    place = np.cumsum(kept) - 1
+    try:
+        return [tuple(place[rows][kept[rows]] for rows in pair) for pair in splits]
+    except IndexError as error:
+        raise InputError(f"cv should give the numbers of rows of X: {error}") from None

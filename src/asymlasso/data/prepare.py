@@ -7,20 +7,16 @@ import pandas as pd
 import pyarrow as pa
 
 from asymlasso.data.coding import Coding
-from asymlasso.data.columns import advice_for_files, as_numbers
+from asymlasso.data.columns import Kind, advice_for_files, as_numbers
 from asymlasso.data.grouping import table_sample
 from asymlasso.data.labels import as_labels
 from asymlasso.data.names import listing
 from asymlasso.data.numerals import Notation
 from asymlasso.data.reshape import time_groups, widen
 from asymlasso.data.response import Response
-from asymlasso.data.roles import read_described
+from asymlasso.data.roles import Described, read_described
 from asymlasso.data.spec import Dataset, Folds, Reshape
-from asymlasso.data.terms import (
-    check_response,
-    columns_of,
-    group_terms,
-)
+from asymlasso.data.terms import check_response, columns_of, group_terms
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.folds import plan_folds
@@ -45,34 +41,50 @@ class Prepared:
 @advice_for_files()
 def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = True) -> Prepared:
     """Read, reshape, drop incomplete rows, hold out test rows, and code what remains."""
-    table, roles, kinds, notation, counts = read_described(dataset, intercept)
+    data = _usable_rows(read_described(dataset, intercept))
     pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the file's text
-    terms, reshape, noun = roles.terms, roles.reshape, "units" if roles.reshape else "rows"
-    times: list[str] = []
-    if reshape:
-        constants = [*columns_of(terms), *roles.helpers]
+    prepared = _split(data, dataset, folds, seed, intercept)
+    if dataset.test and dataset.folds.scheme == "auto" and prepared.sample.serial:
+        # Among their neighbours in time, test rows would look easier to predict than they are.
+        blocked = {"folds": dataset.folds.model_copy(update={"scheme": "blocked"})}
+        return _split(data, dataset.model_copy(update=blocked), folds, seed, intercept)
+    return prepared
+
+
+def _usable_rows(data: Described) -> Described:
+    """The complete rows, or units, that have a weight."""
+    table, roles, counts = data.table, data.roles, data.counts
+    if reshape := roles.reshape:
+        constants = [*columns_of(roles.terms), *roles.helpers]
         table, times = widen(table, reshape, roles.response.name, constants)
         measured = group_terms(time_groups(reshape, times), dict.fromkeys(table))
-        terms, kinds = terms + measured, kinds | dict.fromkeys(columns_of(measured), "number")
+        kinds: dict[str, Kind] = {**data.kinds, **dict.fromkeys(columns_of(measured), "number")}
+        roles = replace(roles, terms=roles.terms + measured)
+        data = replace(data, roles=roles, kinds=kinds, times=times)
         counts[f"units ({reshape.unit})"] = len(table)
-    check_response(roles.response, terms)
+    check_response(roles.response, roles.terms)
+    table = _complete(table, counts, roles.noun)
+    if (weightless := _weights(table, roles.weight) == 0).any():
+        counts[f"{roles.noun} dropped for a weight of 0"] = int(weightless.sum())
+        table = table[~weightless]
+    return replace(data, table=table)
 
-    table = _complete(table, counts, noun)
+
+def _split(data: Described, dataset: Dataset, folds: int, seed: int, intercept: bool) -> Prepared:
+    """Training rows, with their coding and folds, and test rows."""
+    table, roles, noun = data.table, data.roles, data.roles.noun
     weights = _weights(table, roles.weight)
-    if not weights.all():
-        counts[f"{noun} dropped for a weight of 0"] = int((weights == 0).sum())
-        table, weights = table[weights > 0], weights[weights > 0]
     by = as_labels(table[roles.fold]).codes if roles.fold else None
     held = _flags(table[roles.flag]) if roles.flag else _hold_out(dataset, len(table), by, seed)
-    if (size := int((~held).sum())) < 2:
-        raise InputError(f"{dataset.file} leaves {size} {noun} to fit to")
-    counts[f"training {noun}"] = size
-
     train = table[~held] if held.any() else table
+    if len(train) < 2:
+        raise InputError(f"{dataset.file} leaves {len(train)} {noun} to fit to")
+    counts = data.counts | {f"training {noun}": len(train)}
+
     response = Response.learn(roles.response, train)
     coding, sample = table_sample(
-        *(terms, train, response.values(train), weights[~held], intercept),
-        *(dataset.unpenalised, dataset.fuse, roles.factors, roles.levels, kinds),
+        *(roles.terms, train, response.values(train), weights[~held], intercept),
+        *(dataset.unpenalised, dataset.fuse, roles.factors, roles.levels, data.kinds),
     )
     coding.response = response
     test = None
@@ -83,11 +95,11 @@ def prepare(dataset: Dataset, folds: int = 5, seed: int = 0, intercept: bool = T
         counts |= {f"test {noun} {how}": count for how, count in unusual.items()}
 
     sample, plan = _folds(dataset.folds, sample, None if by is None else by[~held], folds, seed)
-    rows = table.index.to_numpy(str if reshape else int)
+    rows = table.index.to_numpy(str if roles.reshape else int)
     columns = tuple(name for name, _, _ in coding.layout())
     return Prepared(
         *(sample, plan, test, columns, rows[~held], rows[held], counts),
-        *(response.name, coding, reshape, times, notation),
+        *(response.name, coding, roles.reshape, data.times, data.notation),
     )
 
 
@@ -144,7 +156,7 @@ def _hold_out(dataset: Dataset, n: int, by: np.ndarray | None, seed: int) -> np.
     if dataset.test is None:
         return np.zeros(n, bool)
     cluster = np.arange(n) if by is None or dataset.folds.scheme == "given" else pd.factorize(by)[0]
-    count = cluster.max() + 1
+    count = cluster.max(initial=0) + 1
     rank = np.arange(count)
     if dataset.folds.scheme not in ("blocked", "forward"):
         rank = np.random.default_rng([seed, 1]).permutation(count)

@@ -1,9 +1,8 @@
 """Reading the columns that a data set's description names, each as what it is used for."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -46,6 +45,10 @@ class Roles:
         return cls(response, terms, weight, fold, flag, factors, levels, reshape)
 
     @property
+    def noun(self) -> str:
+        return "units" if self.reshape else "rows"
+
+    @property
     def helpers(self) -> list[str]:
         return [name for name in (self.weight, self.fold, self.flag) if name]
 
@@ -75,12 +78,14 @@ class Roles:
         return labelled
 
 
-class Described(NamedTuple):
+@dataclass(frozen=True)
+class Described:
     table: pd.DataFrame
     roles: Roles
     kinds: dict[str, Kind]  # of the predictors
     notation: Notation
-    counts: dict[str, int]
+    counts: dict[str, int]  # what became of the file's rows
+    times: list[str] = field(default_factory=list)  # once the table is reshaped
 
 
 def read_described(dataset: Dataset, intercept: bool) -> Described:
