@@ -2,7 +2,7 @@ PYTHON ?= python3
 # The environment's programs come first, so that rules find them without activation.
 RUN := PATH="$(CURDIR)/.venv/bin:$$PATH"
 
-.PHONY: all test lint claims lock
+.PHONY: all test lint claims defaults lock
 
 all: .venv/installed
 	@$(RUN) snakemake --cores all --rerun-incomplete --quiet reason
@@ -15,12 +15,16 @@ lint: .venv/installed
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) snakefmt --check Snakefile workflow
-	$(RUN) snakemake --lint
+	$(RUN) snakefmt --check Snakefile workflow examples
+	@# Jobs run in Snakemake's own environment, so the advice to give each rule another is left out.
+	! $(RUN) snakemake --lint 2>&1 | grep -E '^ +\* |rror' | grep -v 'conda environment'
 
 claims: .venv/installed
 	$(RUN) snakemake claims --cores all --configfile workflow/configs/claims.yaml --directory .claims
 	cp .claims/results/claims.md docs/claims.md
+
+defaults: .venv/installed
+	$(RUN) snakemake --cores all --configfile workflow/configs/defaults.yaml --directory .defaults
 
 lock:
 	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -1,30 +1,18 @@
-# What to build is in config.yaml, and how in workflow/rules/. docs/pipeline.md is the guide.
+# What to build is in config.yaml. The rules come with the installed package.
 from pathlib import Path
 
-from snakemake.utils import min_version
-
-min_version("9.27")
+from asymlasso.study import WORKFLOW
 
 
 configfile: Path(workflow.basedir, "config.yaml")
 
 
-include: "workflow/rules/common.smk"
-include: "workflow/rules/stages.smk"
-include: "workflow/rules/report.smk"
-include: "workflow/rules/targets.smk"
+include: WORKFLOW
+include: "examples/peers.smk"  # methods in R, for the configs that name them
 
 
+# Add rules of your own below, and their results to these inputs: see examples/paper.smk.
 rule all:
     default_target: True
     input:
-        MANIFEST,
-    localrule: True
-
-
-onsuccess:
-    say_where_to_look()
-
-
-onerror:
-    repeat_errors()
+        rules.record_run.output,

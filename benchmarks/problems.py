@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asymlasso.data.simulate import Design, generator
+from asymlasso.data.simulate import Errors, generator, linear
 from asymlasso.loss import mean_loss
+from asymlasso.study.config import LAWS
 
 GROUP_SIZE = 5
 CASES = {"small": (200, 20), "medium": (2_000, 100), "wide": (500, 2_000), "tall": (100_000, 40)}
@@ -155,9 +156,10 @@ def draw(rows, groups, coefficients=None, noise=2.0):
     if coefficients is None:
         shape = min(groups // 4, 10), GROUP_SIZE
         coefficients = generator("speed", groups).uniform(-1.5, 1.5, shape).tolist()
-    design = Design(name="speed", coefficients=coefficients, groups=groups, noise=noise)
-    sample = design.draw(rows, "exponential", replication=0, seed=0)
-    return sample.X, sample.y + noise / 2  # that law is Exp(1) - 1.5
+    names, options = (0, "speed", rows, 0), {"groups": groups, "noise": noise}
+    errors = Errors(LAWS["exponential"], generator(*names, "exponential"))
+    drawn = linear(generator(*names), rows, errors, coefficients=coefficients, **options)
+    return drawn["X"].astype(float), drawn["y"] + noise / 2  # that law is Exp(1) - 1.5
 
 
 def draw_case(case):

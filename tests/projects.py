@@ -1,5 +1,6 @@
 """Throw-away projects for the pipeline's tests."""
 
+import json
 import os
 import re
 import shutil
@@ -11,8 +12,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from asymlasso.stages.records import PACKAGE
-from asymlasso.stages.scaffold import TEMPLATE, layout
+from asymlasso.study import PACKAGE, TEMPLATE
+from asymlasso.study.scaffold import layout
 
 # One simulated cell and one cell of a data set.
 TINY = {
@@ -70,6 +71,7 @@ class Project:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / name)
         shutil.copytree(PACKAGE, project.package)
+        shutil.copytree(TEMPLATE / "workflow", project.package / "template/workflow")
         own_data().to_csv(folder / "own data.csv", index=False)
         (folder / "config.yaml").write_text(yaml.safe_dump(TINY | keys))
         return project
@@ -81,9 +83,9 @@ class Project:
         path = self.folder / "config.yaml"
         path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | keys))
 
-    def edit(self, module):
+    def edit(self, module, added="assert True"):
         with open(self.package / module, "a") as file:
-            file.write("\nEDITED = True\n")
+            file.write(f"\n{added}\n")
 
     def start(self, *arguments, **options):
         return subprocess.Popen(
@@ -105,10 +107,17 @@ class Project:
     def jobs(self, *arguments):
         """What a run would do, as the records it would write, without results/ and .json."""
         output = self.run("--dry-run", "--printshellcmds", *arguments)
-        return set(re.findall(r'"record": "results/([^"]+)\.json", "outputs"', output))
+        return set(re.findall(r'"record": \["results/([^"]+)\.json"', output))
 
     def artifacts(self):
-        return {p.relative_to(self.folder): p.read_bytes() for p in self.folder.rglob("*.parquet")}
+        """The files that must not differ between two runs of one config."""
+        files = self.folder.glob("results/s[tc]*/**/[!.]*.*")
+        return {p.relative_to(self.folder): p.read_bytes() for p in files if p.stem != "times"}
+
+    def seconds(self):
+        """Of every step of every fit, by fingerprint. They change if it is computed again."""
+        files = (json.loads(p.read_text()) for p in self.folder.glob("results/timings/**/*.json"))
+        return {mark: seconds for file in files for mark, seconds in file["seconds"].items()}
 
     def table(self, path):
         return pd.read_parquet(self.folder / "results" / path)

@@ -14,7 +14,7 @@ import yaml
 from asymlasso import AdaptiveGroupLasso, cli
 from asymlasso.cli import fit
 from asymlasso.settings import Settings
-from asymlasso.stages.config import Config
+from asymlasso.study.config import Config
 
 NAMES = ["CO(GT)", "my var", "=1+1", "<b>", r"$\oops$"]
 

@@ -6,21 +6,16 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import chdir
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import TINY
+from projects import TINY, Project
 from pytest import approx
 
 from asymlasso.report.studies import KINDS
-from asymlasso.stages.__main__ import execute
-from asymlasso.stages.config import Config
-from asymlasso.stages.plan import Plan
-from asymlasso.stages.report_plan import add_report
 
 HOSTILE = ["=1+1", "<b>", "$x_%", r"$\nosuch{$", "[a]&#~^"]
 FUSED = {"name": "fused", "fused": True, "lam": "bic"}
@@ -28,11 +23,7 @@ FUSED = {"name": "fused", "fused": True, "lam": "bic"}
 
 def build(folder, **keys):
     """The folder of sections."""
-    with chdir(folder):
-        plan = Plan(Config.create(TINY | {"methods": [*TINY["methods"], FUSED]} | keys), folder)
-        add_report(plan)
-        for job in plan.jobs.values():
-            execute(json.loads(job.recipe()))
+    Project.create(folder, **{"methods": [*TINY["methods"], FUSED]} | keys).run()
     return folder / "results/report"
 
 

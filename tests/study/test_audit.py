@@ -1,45 +1,24 @@
 """The audit, and the artifacts that it reads."""
 
-import hashlib
-import http.server
 import json
-import threading
-from functools import partial
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import TINY, Project, own_data
+from projects import TINY
 
 from asymlasso.cli import main
 from asymlasso.data.prepare import prepare
 from asymlasso.data.spec import Dataset
 from asymlasso.selection import select
 from asymlasso.settings import Settings
-from asymlasso.stages import artifacts
-from asymlasso.stages.records import file_hash
+from asymlasso.study import artifacts
+from asymlasso.study.config import Config
+from asymlasso.study.records import file_hash
 
-CELL = "results/stages/sim/small/replications_1-3/tau_0.75_q_1.5"
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """A finished run, whose data file was downloaded from a server on loopback."""
-    served = tmp_path_factory.mktemp("served")
-    own_data().to_csv(served / "own.csv", index=False)
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=served)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        entry = TINY["datasets"][0] | {
-            "file": "data/own.csv",
-            "url": f"http://127.0.0.1:{server.server_port}/own.csv",
-            "sha256": hashlib.sha256((served / "own.csv").read_bytes()).hexdigest(),
-        }
-        project = Project.create(tmp_path_factory.mktemp("built"), qs=[1.5], datasets=[entry])
-        project.environment["no_proxy"] = "127.0.0.1"
-        project.run()
-        server.shutdown()
-    return project
+BATCH = "results/stages/sim/small/replications_1-3"
 
 
 @pytest.fixture
@@ -64,7 +43,8 @@ def test_a_finished_run_passes(built, audit):
 
 
 @pytest.mark.parametrize(
-    "file", [f"{CELL}/weights.parquet", f"{CELL}/pilot.json", "data/own.csv", "results/config.json"]
+    "file",
+    [f"{BATCH}/weights.parquet", f"{BATCH}/pilot.json", "own data.csv", "results/config.json"],
 )
 def test_an_altered_or_missing_file_is_named(folder, audit, file):
     with open(folder / file, "ab") as opened:
@@ -78,7 +58,7 @@ def test_an_altered_or_missing_file_is_named(folder, audit, file):
 
 @pytest.mark.parametrize("row, method", [(2, "default"), (3, "oracle")])
 def test_a_changed_coefficient_is_caught_even_with_forged_hashes(folder, audit, row, method):
-    final = folder / CELL / "final.parquet"
+    final = folder / BATCH / "final.parquet"
     rows = artifacts.read(final)
     rows[row]["coef"][0] += 0.05
     artifacts.write(final, rows)
@@ -91,7 +71,26 @@ def test_a_changed_coefficient_is_caught_even_with_forged_hashes(folder, audit, 
             path.write_text(json.dumps(record))
     status, output = audit()
     assert status == 1 and "1 problem" in output
-    assert f"replication 2, method {method}, gamma 1.0: duality gap" in output
+    assert f"replication 2, cell tau_0.75_q_2, method {method}: duality gap" in output
+
+
+def test_results_of_another_config_do_not_pass(built, tmp_path, capsys):
+    project = built.copy(tmp_path / "study")
+    project.configure(threads=2)
+    assert main(["audit", str(project.folder)]) == 0
+    project.configure(gamma=2, seed=5)
+    assert main(["audit", str(project.folder)]) == 1
+    assert "the present config, which differs in gamma, seed" in capsys.readouterr().out
+
+
+def test_results_of_format_1_still_audit(tmp_path, capsys):
+    shutil.unpack_archive(Path(__file__).parents[1] / "released/study.tar.xz", tmp_path)
+    assert main(["audit", str(tmp_path)]) == 0
+    assert "Recomputed 15 duality gaps" in capsys.readouterr().out
+    config = Config.read([str(tmp_path / "config.yaml")], {})
+    assert [study.name for study in config.studies] == ["sim"]
+    next(tmp_path.rglob("tuning.parquet")).write_bytes(b"")
+    assert main(["audit", str(tmp_path)]) == 1
 
 
 def test_an_unfinished_run_does_not_pass(folder, audit):
@@ -103,26 +102,26 @@ def test_an_unfinished_run_does_not_pass(folder, audit):
 def test_trace_lists_the_files_behind_one_table(folder, audit):
     status, output = audit("--trace", str(folder / "results/scores/own/fits.parquet"))
     assert status == 0
-    assert "read  data/own.csv" in output and "own/tau_0.75_q_1.5/pilot.parquet" in output
+    assert "read  own data.csv" in output and "own/pilot.parquet" in output
     assert "stages/sim" not in output
     assert audit("--trace", "results/nothing.png")[0] == 2
 
 
 def test_a_record_has_the_settings_seed_and_versions(folder):
-    record = json.loads((folder / CELL / "weights.json").read_text())
+    record = json.loads((folder / BATCH / "weights.json").read_text())
     assert record["recipe"]["seed"] == TINY["seed"]
     assert record["recipe"]["settings"]["methods"][0]["settings"]["gamma"] == 1
     assert record["versions"]["numpy"] == np.__version__
 
 
 def test_the_stages_give_the_numbers_of_one_call(built):
-    dataset = Dataset(file=str(built.folder / "data/own.csv"), response="y", test=0.25)
+    dataset = Dataset(file=str(built.folder / "own data.csv"), response="y", test=0.25)
     data = prepare(dataset, TINY["folds"], TINY["seed"])
-    fit = select(data.sample, data.folds, Settings(tau=0.75, q=1.5)).fit
+    fit = select(data.sample, data.folds, Settings(tau=0.75, q=2)).fit
     coefficients = built.table("scores/own/coefficients.parquet").query("method == 'default'")
     assert coefficients.estimate.tolist() == pytest.approx(fit.coef, rel=1e-9)
     residuals = data.test.y - data.test.X @ fit.coef - fit.intercept
-    loss = np.mean(np.abs(0.75 - (residuals < 0)) * np.abs(residuals) ** 1.5)
+    loss = np.mean(np.abs(0.75 - (residuals < 0)) * np.abs(residuals) ** 2)
     assert built.table("scores/own/fits.parquet").test_loss[0] == pytest.approx(loss)
 
 

@@ -1,16 +1,14 @@
-"""The config's schema, and the plan that follows from it."""
+"""The config's schema, and the parameters that follow from it."""
 
 import re
-from pathlib import Path
 
 import pytest
 from projects import TEMPLATE, TINY, shipped_config
 
 from asymlasso.errors import InputError
 from asymlasso.settings import Settings
-from asymlasso.stages.config import Config
-from asymlasso.stages.plan import Plan, batches
-from asymlasso.stages.records import PACKAGE, modules_used
+from asymlasso.study import params
+from asymlasso.study.config import Config
 
 STUDY, ENTRY, DESIGN = TINY["studies"][0], TINY["datasets"][0], TINY["designs"][0]
 
@@ -37,7 +35,16 @@ STUDY, ENTRY, DESIGN = TINY["studies"][0], TINY["datasets"][0], TINY["designs"][
         ({"studies": [STUDY | {"name": "../x"}]}, "studies[0].name = '../x'"),
         ({"studies": [STUDY | {"name": "OWN"}]}, "'own' appears more than once"),
         ({"designs": [DESIGN | {"groups": 1}]}, "fewer than its 2 rows"),
-        ({"designs": [DESIGN | {"coefficients": [[1], [1, 2]]}]}, "rows of one length"),
+        ({"designs": [DESIGN | {"spread": [[1]]}]}, "spread should have rows like"),
+        ({"designs": [DESIGN | {"noice": 2}]}, "did you mean 'noise'?"),
+        ({"designs": [DESIGN | {"noise": [1, -2]}]}, "designs[0].noise = -2: should be greater"),
+        ({"designs": [DESIGN | {"noise": [1, 1]}]}, "appears more than once"),
+        ({"designs": [{"name": "small", "generator": "mine.py"}]}, "designs[0].generator"),
+        ({"studies": [{k: STUDY[k] for k in STUDY if k != "errors"}]}, "small needs a law"),
+        ({"studies": [STUDY | {"sweep": {"gama": [1]}}]}, "'gama' is no setting that can be swept"),
+        ({"studies": [STUDY | {"sweep": {"ridge": [1, -1]}}]}, "ridge = -1"),
+        ({"methods": [{"name": "m", "function": "a:b", "rule": "r"}]}, "give only one of"),
+        ({"methods": [{"name": "m", "options": {"gamma": 2}}]}, "options are for a function"),
         ({"datasets": [ENTRY | {"respons": "y"}]}, "did you mean 'response'?"),
         ({"datasets": [ENTRY | {"methods": ["default", "oracle"]}]}, "only a simulation"),
         ({"datasets": [], "studies": []}, "nothing to build"),
@@ -54,7 +61,7 @@ def test_the_nearest_level_sets_a_setting():
     entry = ENTRY | {"gamma": 2, "methods": ["default", "paper"]}
     keys = {"tol": "1e-8", "pilot": "ridge", "methods": methods, "datasets": [entry], "studies": []}
     config = Config.create(TINY | keys)
-    assert [settings for _, settings in config.variants(config.datasets[0])] == [
+    assert [settings for *_, settings in config.variants(config.datasets[0])] == [
         Settings(tol=1e-8, pilot="ridge", gamma=2),
         Settings.create("paper", tol=1e-8, gamma=3),
     ]
@@ -62,22 +69,24 @@ def test_the_nearest_level_sets_a_setting():
 
 def test_every_setting_reaches_the_final_fit():
     given = Settings().model_dump(mode="json", exclude={"tau", "q"}) | {"l1_ratio": 0.5}
-    plan = Plan(Config.create(TINY | given | {"datasets": []}), TEMPLATE)
-    [record] = plan.records("final")
-    assert plan.jobs[record].settings["methods"][0]["settings"] == given
+    told = params.fits(Config.create(TINY | given), "sim", "final")
+    assert told["methods"][0]["settings"] == given
+
+
+def test_swept_settings_share_a_pilot_and_leave_the_references_alone():
+    study = STUDY | {"gammas": [1, 2], "sweep": {"rate_constant": [1, 3, 5]}}
+    config = Config.create(TINY | {"studies": [study]})
+    counts = [len(params.fits(config, "sim", s)["methods"]) for s in ("pilot", "tuning", "final")]
+    assert counts == [1, 6, 7]
+    assert params.about(config, "sim")["sweep"] == {"gamma": [1, 2], "rate_constant": [1, 3, 5]}
 
 
 @pytest.mark.parametrize("overlay", sorted((TEMPLATE / "workflow/configs").glob("*.yaml")))
-def test_shipped_overlays_make_a_plan(overlay, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    plan = Plan(Config.create(shipped_config(overlay.stem)), TEMPLATE)
-    assert plan.records("final")
-    assert bool(plan.downloads) == (overlay.stem == "air_quality")
-
-
-def test_a_missing_data_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"own\.file: there is no file 'own data\.csv'"):
-        Plan(Config.create(TINY), tmp_path)
+def test_shipped_overlays_are_valid(overlay, monkeypatch):
+    monkeypatch.chdir(TEMPLATE)
+    config = Config.create(shipped_config(overlay.stem))
+    params.check_functions(config)
+    assert all(params.about(config, each.name) for each in (*config.studies, *config.datasets))
 
 
 @pytest.mark.parametrize(
@@ -93,16 +102,5 @@ def test_a_missing_data_file_is_named(tmp_path):
 def test_batches_keep_what_is_built(built, replications, job_size, expected, tmp_path):
     for name in built:
         (tmp_path / f"replications_{name}").mkdir()
-    assert list(batches(tmp_path, replications, job_size)) == expected
-
-
-def test_a_stages_code_is_what_it_imports():
-    def used(stage):
-        return {str(p.relative_to(PACKAGE)) for p in modules_used(f"asymlasso.stages.{stage}")}
-
-    assert {str(p.relative_to(PACKAGE)) for p in PACKAGE.glob("solver/*.py")} <= used("pilot")
-    assert "data/formula.py" in used("load")  # imported inside a function
-    assert "selection/tuning.py" in used("tuning") - used("weights")
-    assert "data/simulate.py" in used("centred_pilot") - used("pilot")
-    for stage in ("load", "simulate", "pilot", "weights", "tuning", "final"):
-        assert not [path for path in used(stage) if Path(path).parts[0] == "report"]
+    names = [f"replications_{first}-{last}" for first, last in expected]
+    assert list(params.batches(tmp_path, replications, job_size)) == names

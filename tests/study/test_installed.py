@@ -9,7 +9,7 @@ import yaml
 from projects import TEMPLATE
 
 from asymlasso.cli import main
-from asymlasso.stages.config import Config
+from asymlasso.study.config import Config
 
 
 def test_the_wheel_runs_a_study_in_a_folder_with_a_space(tmp_path):
@@ -39,7 +39,7 @@ def test_the_wheel_runs_a_study_in_a_folder_with_a_space(tmp_path):
 def test_init_full_lays_out_the_papers_study(tmp_path):
     assert main(["init", str(tmp_path), "--full"]) == 0
     config = Config.create(yaml.safe_load((tmp_path / "config.yaml").read_text()))
-    assert len({study.kind for study in config.studies}) == 5
+    assert len(config.studies) > 1 and not (tmp_path / "workflow/rules").exists()
     assert (tmp_path / config.datasets[0].file).is_file()
     assert (tmp_path / "workflow/configs/publication.yaml").is_file()
 

@@ -5,31 +5,23 @@ import shutil
 import time
 
 import pytest
-from projects import TINY, Project, own_data
+from projects import TINY, own_data
 
 SIM, OWN = "stages/sim/small/replications_1-3", "stages/own"
-CELL = "tau_0.75_q_2"
-ORDER = ["pilot", "weights", "tuning", "final"]
+ORDER = ["data", "pilot", "weights", "tuning", "final"]
 
 
-def from_stage(stage, *sources, cell=CELL):
-    """The jobs of a cell from this stage on, and the scores that follow."""
-    names = ORDER[ORDER.index(stage) :] if stage != "data" else ORDER
-    jobs = {f"{source}/{cell}/{name}" for source in sources for name in names}
-    jobs |= {f"{source}/data" for source in sources if stage == "data"}
+def from_stage(stage, *sources):
+    """The jobs from this stage on, and the scores that follow."""
+    jobs = {f"{source}/{name}" for source in sources for name in ORDER[ORDER.index(stage) :]}
     return jobs | {f"scores/{source.split('/')[1]}/scores" for source in sources}
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("built"))
-    project.run()
-    return project
 
 
 @pytest.fixture
 def project(built, tmp_path):
-    return built.copy(tmp_path / "a study")
+    project = built.copy(tmp_path / "a study")
+    project.original = built
+    return project
 
 
 def fitting(project, *arguments):
@@ -52,26 +44,41 @@ def test_gamma_starts_at_the_weights(project):
     assert project.jobs() == from_stage("weights", SIM, OWN) | summaries
 
 
-def test_several_gammas_share_the_pilot(project):
-    project.configure(studies=[TINY["studies"][0] | {"gammas": [1, 2]}])
-    assert fitting(project) == from_stage("weights", SIM)
-
-
 def test_a_tuning_rule_starts_at_select_lambda(project):
     project.configure(lam="bic")
     assert fitting(project) == from_stage("tuning", SIM, OWN)
 
 
-def test_a_new_tau_builds_its_cells_and_leaves_the_tables_when_removed(project):
-    project.configure(taus=[0.75, 0.5], studies=[TINY["studies"][0] | {"taus": [0.75]}])
-    assert fitting(project) == from_stage("pilot", OWN, cell="tau_0.5_q_2")
+def test_a_new_method_size_law_or_tau_recomputes_no_fit(project):
+    before, fits = project.seconds(), project.table("scores/sim/fits.parquet")
+    methods = [*TINY["methods"], {"name": "paper", "preset": "paper", "lam": "bic"}]
+    study = TINY["studies"][0] | {"sizes": [30, 40], "errors": ["t3", "exponential"]}
+    study |= {"methods": ["paper", "oracle", "default"], "taus": [0.5, 0.75]}
+    entry = TINY["datasets"][0] | {"methods": ["paper", "intercept_only", "unpenalised", "default"]}
+    project.configure(methods=methods, studies=[study], datasets=[entry])
     project.run("scores")
-    assert set(project.table("scores/own/fits.parquet").tau) == {0.5, 0.75}
+    assert before.items() < project.seconds().items()
+    now = project.table("scores/sim/fits.parquet")
+    assert len(now) == len(fits) * 12 and len(now.merge(fits)) == len(fits)
+    # Without an intercept a factor needs all its levels, whichever method comes first.
+    terms = project.table("scores/own/coefficients.parquet").groupby("method").size()
+    assert (terms["paper"], terms["default"]) == (6, 5)
 
-    project.configure(taus=[0.5])
-    assert fitting(project) == {"scores/own/scores"}
+    project.configure(**TINY)
     project.run("scores")
-    assert set(project.table("scores/own/fits.parquet").tau) == {0.5}
+    assert project.seconds() == before
+    assert project.artifacts() == project.original.artifacts()
+
+
+def test_the_order_of_methods_matters_to_no_stage(project):
+    project.configure(studies=[TINY["studies"][0] | {"methods": ["oracle", "default"]}])
+    assert fitting(project) == set()
+
+
+def test_a_forced_job_keeps_no_fit(project):
+    before = project.seconds()
+    project.run(f"results/{SIM}/final.json", "--forcerun", "fit_final")
+    assert len(before.items() - project.seconds().items()) == 6
 
 
 def test_more_replications_compute_only_the_new_ones(project):
@@ -103,13 +110,14 @@ def test_a_dry_run_with_other_settings_leaves_no_trace(project):
 
 
 def test_an_edited_kernel_recompiles_and_refits(project):
-    project.edit("solver/descent.py")
+    project.edit("solver/solver.py")
     assert fitting(project) == {"stages/kernels"} | from_stage("pilot", SIM, OWN)
 
 
 def test_edits_reach_only_the_stages_that_use_the_module(project):
     project.edit("estimator.py")
-    project.edit("cli.py")
+    project.edit("settings.py", "# A comment.")
+    project.edit("study/config.py", 'LAWS["laplace"] = Law("Laplace", "laplace")')
     project.edit("data/files.py")
     assert fitting(project) == from_stage("data", OWN)
 
@@ -120,11 +128,16 @@ def test_an_edit_to_plotting_code_refits_nothing(project):
 
 
 def test_a_deleted_artifact_is_rebuilt(project):
-    (project.folder / f"results/{SIM}/{CELL}/tuning.parquet").unlink()
+    (project.folder / f"results/{SIM}/tuning.parquet").unlink()
     assert fitting(project) == from_stage("tuning", SIM)
 
 
 def test_a_target_stops_at_its_stage(project):
     project.configure(seed=2)
-    expected = {f"{s}/{name}" for s in (SIM, OWN) for name in ("data", f"{CELL}/pilot")}
+    expected = {f"{s}/{name}" for s in (SIM, OWN) for name in ("data", "pilot")}
     assert project.jobs("pilots") == expected
+
+
+def test_a_deleted_figure_is_drawn_again(project):
+    next(project.folder.glob("results/report/own/*.pdf")).unlink()
+    assert project.jobs() == {"report/own", "report", "manifest"}

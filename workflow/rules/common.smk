@@ -1,66 +1,56 @@
-# Connects Snakemake to the plan (src/asymlasso/stages/plan.py), which knows every job's recipe.
+# The checked config, and the helpers that the rules share.
 import atexit
+import json
 import os
 import re
 import sys
 import time
 from pathlib import Path
 
-from asymlasso.errors import InputError
-from asymlasso.stages.config import Config
-from asymlasso.stages.plan import DATASET_TABLES, KERNELS, MANIFEST, STUDY_TABLES, Plan
-from asymlasso.stages.report_plan import PAGE
+import yaml
 
-try:
-    plan = Plan(Config.create(config), home=Path(workflow.basedir))
-except InputError as error:
-    sys.exit(f"asymlasso: error: {error}")
+from asymlasso.errors import InputError
+from asymlasso.study import PACKAGE, params as told
+from asymlasso.study.code import HOME, code_hash
+from asymlasso.study.config import Config, named
+from asymlasso.study.records import MANIFEST, digest, file_hash, read_record, write_json
+
+STARTED = time.time()
+CALL = "python3 -P -m asymlasso.study <<< {params.files:q} 2>&1 | tee {log:q}"
 
 # Jobs use Snakemake's own Python, whether or not its environment was activated.
-os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
-# Snakemake records this with each job. A study laid out by `asymlasso init` has no such file.
-ENVIRONMENT = next(map(str, Path(workflow.basedir).glob("environment.yml")), None)
-RUN = "python3 -P -m asymlasso.stages {threads} <<< {params.recipe:q} 2>&1 | tee {log:q}"
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+os.environ[HOME] = os.path.relpath(workflow.basedir)
+if workflow.dag_settings and (workflow.dag_settings.forceall or workflow.dag_settings.forcerun):
+    os.environ["ASYMLASSO_REFIT"] = "1"  # a forced job keeps none of its fits
 
-# Whether a job reruns is decided by its record, not by dates or by Snakemake's own metadata.
-# This file is how Snakemake is told: it is always new, and ancient() for jobs that are up to date.
-CHANGED = Path(".snakemake/settings-code-or-data-changed")
-if workflow.is_main_process:
-    CHANGED.parent.mkdir(exist_ok=True)
-    CHANGED.write_text(str(time.time_ns()))
-
-
-onstart:
-    # With its rate limit on, Snakemake 9.27 polls once more a second for every finished job, and
-    # soon takes a whole core. No option turns the limit off, and local jobs need none.
-    if workflow.local_exec:
-        workflow.scheduler.job_rate_limiter = None
+# The files are read again as YAML 1.2. What `config` has besides comes from --config or Python.
+overlays = list(workflow.overwrite_configfiles)
+FILES = [*map(os.path.relpath, workflow.configfiles[len(overlays) :] + overlays)]
+plain = {k: v for file in FILES for k, v in (yaml.safe_load(Path(file).read_bytes()) or {}).items()}
+OVERRIDES = {key: value for key, value in config.items() if plain.get(key, ...) != value}
 
 
-def needs(record):
-    """The input of the rule that writes `record`, which may hold wildcards."""
-
-    def inputs(wildcards):
-        job = plan.jobs[record.format(**wildcards)]
-        # Never only ancient files of a needed job: Snakemake would not pass its rerun on.
-        files = [*job.sources, *(path for need in job.needs for path in need.outputs)]
-        return [
-            *map(ancient, files),
-            *(need.record for need in job.needs),
-            ancient(str(CHANGED)) if job.up_to_date() else str(CHANGED),
-        ]
-
-    return inputs
+def data_file(name):
+    """In the working directory, else beside the Snakefile, else where it will be downloaded."""
+    entry = conf.owner(name)
+    for path in (entry.file, os.path.relpath(Path(workflow.basedir, entry.file))):
+        if os.path.isfile(path):
+            return path
+    if not entry.url:
+        raise InputError(f"config: {name}.file: there is no file {entry.file!r}")
+    return entry.file
 
 
-def recipe(wildcards, output):
-    return plan.jobs[output.record].recipe()
-
-
-def memory(wildcards, input, attempt):
-    """MB for the libraries, and for the largest input once decompressed and copied."""
-    largest = max(os.path.getsize(path) for path in input if os.path.exists(path))
-    return attempt * (2000 + round(12e-6 * largest))
+try:
+    conf = Config.read(FILES, OVERRIDES)
+    STUDIES, DATASETS = ([each.name for each in part] for part in (conf.studies, conf.datasets))
+    SOURCES = [source for name in STUDIES + DATASETS for source in told.sources(conf, name)]
+    # A data file counts by its content, whatever its date.
+    CONTENT = {name: file_hash(data_file(name)) or conf.owner(name).sha256 for name in DATASETS}
+    told.check_functions(conf)
+except InputError as error:
+    sys.exit(f"asymlasso: error: {error}")
 
 
 def any_of(names):
@@ -68,20 +58,60 @@ def any_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+wildcard_constraints:
+    source=any_of(SOURCES),
+
+
+def built(*tables):
+    """Tables of earlier rules. Their records, which hold their hashes, say when they changed."""
+    records = (re.sub(r"(?<=^results/scores/)([^/]+)/.*", r"\1/scores", each) for each in tables)
+    records = dict.fromkeys(each.removesuffix(".parquet") + ".json" for each in records)
+    return [*map(ancient, tables), *records]
+
+
+def recipe(name):
+    """An input with the parameters of the rule `name` and the content hash of its code.
+
+    The file is named by its own hash. So a change to either reruns the job, whatever the dates and
+    even after .snakemake/ was deleted, and the function reads its settings there.
+    """
+
+    def save(wildcards):
+        params = getattr(rules, name).params
+        function, settings = params.function, params.settings(wildcards)
+        content = dict(function=function, settings=settings, seed=conf.seed, home=os.environ[HOME])
+        own = settings.get("function")
+        content |= dict(code=code_hash(function), own_code=own and code_hash(own))
+        path = Path("results/recipes", name, *wildcards, f"{digest(content)[:16]}.json")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, content)
+        return path.as_posix()
+
+    return save
+
+
+def files(wildcards, input, output, threads):
+    """The rule's named inputs and outputs, which its function gets as arguments."""
+    inputs, outputs = (
+        {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in each.items()}
+        for each in (input, output)
+    )
+    return json.dumps(dict(inputs=inputs, outputs=outputs, threads=threads))
+
+
+def memory(wildcards, input, attempt):
+    """MB for the libraries, and for copies of all the numbers in the input tables."""
+    from asymlasso.study.artifacts import count_values
+
+    tables = [path for path in input if path.endswith(".parquet") and os.path.exists(path)]
+    return attempt * (2000 + round(64e-6 * sum(map(count_values, tables))))
+
+
+def written_now(path):
+    return path.exists() and path.stat().st_mtime >= STARTED
+
+
 def last_words(text):
     """Print at exit, so that it comes after Snakemake's own last lines."""
     atexit.register(print, text, file=sys.stderr)
-
-
-def say_where_to_look():
-    # After a run up to some target, the page may be an older run's.
-    place = PAGE if plan.jobs[MANIFEST].up_to_date() else "results"
-    last_words(f"Done. Look at {Path(place).resolve()}")
-
-
-def repeat_errors():
-    """The cause of each failure of this run, which has scrolled away by now."""
-    for log in Path("results/logs").rglob("*.log"):
-        if log.stat().st_mtime >= CHANGED.stat().st_mtime:
-            for line in re.findall("^asymlasso: error: .*", log.read_text(), re.MULTILINE):
-                last_words(line)

@@ -1,80 +1,118 @@
 # What people read: a folder of tables and figures for each study and data set, and two pages.
-from asymlasso.stages.report_plan import CLAIMS, PAGE, add_report
+PAGES = ["results/report.json", *["results/claims.json"] * bool(STUDIES)]
+TEMPLATES = [file_hash(path) for path in sorted(PACKAGE.glob("report/templates/*"))]
 
-add_report(plan)
+# Which files a section has depends on its results, so Snakemake knows only its record. That is
+# void once one of them is gone.
+for path in Path("results/report").glob("*.json"):
+    if not all(map(os.path.exists, (read_record(path) or {}).get("outputs", ()))):
+        path.unlink()
 
 
 report: "../report/workflow.rst"
 
 
-rule report_section:
+rule report_study:
     input:
-        needs("results/report/{section}.json"),
+        fits=built("results/scores/{name}/fits.parquet"),
+        coefficients=built("results/scores/{name}/coefficients.parquet"),
+        recipe=recipe("report_study"),
     output:
-        report(
-            directory("results/report/{section}"),
+        record="results/report/{name}.json",
+        gallery=report(
+            directory("results/.gallery/{name}"),  # a copy, for `snakemake --report`
             patterns=["{exhibit}.png", "{exhibit}.csv"],
             caption="../report/exhibit.rst",
-            category="{section}",
+            category="{name}",
         ),
-        record="results/report/{section}.json",
     log:
-        "results/logs/{section}/report.log",
+        "results/logs/{name}/report.log",
     wildcard_constraints:
-        section=any_of(plan.scores),
-    conda:
-        ENVIRONMENT
-    threads: 1
+        name=any_of(STUDIES),
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "report_section: {wildcards.section}"
+        function="asymlasso.report.studies:run",
+        settings=lambda w: {"about": told.about(conf, w.name)},
+        files=files,
     shell:
-        RUN
+        CALL + " && cp -R results/report/{wildcards.name} {output.gallery}"
+
+
+use rule report_study as report_dataset with:
+    input:
+        fits=built("results/scores/{name}/fits.parquet"),
+        coefficients=built("results/scores/{name}/coefficients.parquet"),
+        predictions=built("results/scores/{name}/predictions.parquet"),
+        counts=built("results/scores/{name}/counts.parquet"),
+        data=stage_tables("data"),
+        tuning=stage_tables("tuning"),
+        final=stage_tables("final", "own"),
+        recipe=recipe("report_dataset"),
+    wildcard_constraints:
+        name=any_of(DATASETS),
+    params:
+        function="asymlasso.report.datasets:run",
+        settings=lambda w: told.scores(conf, w.name) | {"about": told.about(conf, w.name)},
+        files=files,
+
+
+# Any table or figure by its name, as a target or as the input of another rule.
+rule exhibit:
+    input:
+        "results/report/{name}.json",
+    output:
+        update("results/report/{name,[^/]+}/{file,[^/]+}"),
+    log:
+        "results/logs/{name}/{file}.log",
+    localrule: True
+    shell:
+        "test -f {output:q} && touch {output:q} || {{ echo asymlasso: error: there is no {output:q},"
+        " only $(ls results/report/{wildcards.name:q}) | tee {log:q}; false; }}"
 
 
 rule report_page:
     input:
-        needs("results/report.json"),
+        records=expand("results/report/{name}.json", name=STUDIES + DATASETS),
+        recipe=recipe("report_page"),
     output:
-        report(PAGE, caption="../report/page.rst", category="All results"),
+        page=report("results/report.html", caption="../report/page.rst", category="All results"),
         record="results/report.json",
     log:
         "results/logs/report.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=500,
     params:
-        recipe=recipe,
-    message:
-        "report_page"
+        function="asymlasso.report.page:run",
+        settings=lambda w: {
+            "sections": [f"results/report/{name}" for name in STUDIES + DATASETS],
+            "seed": conf.seed,
+            "simulated": bool(STUDIES),
+            "templates": TEMPLATES,
+        },
+        files=files,
     shell:
-        RUN
+        CALL
 
 
-if plan.config.studies:
-
-    rule claims:
-        input:
-            needs("results/claims.json"),
-        output:
-            CLAIMS,
-            record="results/claims.json",
-        log:
-            "results/logs/claims.log",
-        conda:
-            ENVIRONMENT
-        threads: 1
-        resources:
-            mem_mb=memory,
-        params:
-            recipe=recipe,
-        message:
-            "claims"
-        shell:
-            RUN
+rule claims:
+    input:
+        fits=built(*(f"results/scores/{name}/fits.parquet" for name in STUDIES)),
+        coefficients=built(*(f"results/scores/{name}/coefficients.parquet" for name in STUDIES)),
+        recipe=recipe("claims"),
+    output:
+        page="results/claims.md",
+        record="results/claims.json",
+    log:
+        "results/logs/claims.log",
+    resources:
+        mem_mb=memory,
+    params:
+        function="asymlasso.report.claims:run",
+        settings=lambda w: {
+            "studies": [told.about(conf, name) for name in STUDIES],
+            "seed": conf.seed,
+            "templates": TEMPLATES,
+        },
+        files=files,
+    shell:
+        CALL

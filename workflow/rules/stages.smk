@@ -1,197 +1,239 @@
-# The five stages, and the scores. A source is a data set, or a batch of replications of one design
-# in one study; a cell is one (tau, q) on a source, with all its methods.
-
-
-wildcard_constraints:
-    cell="tau_[^/]+",
-    dataset=any_of(entry.name for entry in plan.config.datasets),
-    study=any_of(study.name for study in plan.config.studies),
+# The five stages. A source is a data set, or a batch of replications of one design in one study.
+# A job handles all its cells and methods, and keeps those rows of its last table that still hold:
+# update() tells Snakemake not to delete that table first.
 
 
 rule compile_kernels:
     input:
-        needs(KERNELS),
+        recipe=recipe("compile_kernels"),
     output:
-        record=KERNELS,
+        record="results/stages/kernels.json",
     log:
         "results/logs/kernels.log",
     priority: 1
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        recipe=recipe,
-    message:
-        "compile_kernels: about a minute, and only once"
+        function="asymlasso.solver:compile_kernels",
+        settings=lambda w: {},
+        files=files,
     shell:
-        RUN
+        CALL
+
+
+rule simulate_data:
+    input:
+        recipe=recipe("simulate_data"),
+    output:
+        table="results/stages/{source}/data.parquet",
+        record="results/stages/{source}/data.json",
+    log:
+        "results/logs/{source}/data.log",
+    wildcard_constraints:
+        source=any_of(set(SOURCES) - set(DATASETS)),
+    resources:
+        mem_mb=lambda w, attempt: attempt * (2000 + round(16e-6 * told.simulated_values(conf, w.source))),
+    params:
+        function="asymlasso.study.data:simulate",
+        settings=lambda w: told.simulation(conf, w.source),
+        files=files,
+    shell:
+        CALL
 
 
 rule prepare_data:
     input:
-        needs("results/stages/{source}/data.json"),
+        file=lambda w: ancient(data_file(w.source)),
+        recipe=recipe("prepare_data"),
     output:
-        "results/stages/{source}/data.parquet",
+        table="results/stages/{source}/data.parquet",
         record="results/stages/{source}/data.json",
     log:
         "results/logs/{source}/data.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
+    wildcard_constraints:
+        source=any_of(DATASETS),
     resources:
-        mem_mb=memory,
+        mem_mb=2000,
     params:
-        recipe=recipe,
-    message:
-        "prepare_data: {wildcards.source}"
+        function="asymlasso.study.data:read_dataset",
+        settings=lambda w: told.dataset(conf, w.source) | {"content": CONTENT[w.source]},
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 rule fit_pilot:
     input:
-        needs("results/stages/{source}/{cell}/pilot.json"),
+        data=built("results/stages/{source}/data.parquet"),
+        kernels=ancient("results/stages/kernels.json"),
+        recipe=recipe("fit_pilot"),
     output:
-        "results/stages/{source}/{cell}/pilot.parquet",
-        record="results/stages/{source}/{cell}/pilot.json",
+        table=update("results/stages/{source}/pilot.parquet"),
+        times=update("results/timings/{source}/pilot.json"),
+        record="results/stages/{source}/pilot.json",
     log:
-        "results/logs/{source}/{cell}/pilot.log",
-    conda:
-        ENVIRONMENT
-    threads: plan.config.threads
+        "results/logs/{source}/pilot.log",
+    threads: conf.threads
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "fit_pilot: {wildcards.source}, {wildcards.cell}"
+        function="asymlasso.study.fitting:pilot",
+        settings=lambda w: told.fits(conf, w.source, "pilot"),
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 rule compute_weights:
     input:
-        needs("results/stages/{source}/{cell}/weights.json"),
+        data=built("results/stages/{source}/data.parquet"),
+        pilot=built("results/stages/{source}/pilot.parquet"),
+        recipe=recipe("compute_weights"),
     output:
-        "results/stages/{source}/{cell}/weights.parquet",
-        record="results/stages/{source}/{cell}/weights.json",
+        table=update("results/stages/{source}/weights.parquet"),
+        times=update("results/timings/{source}/weights.json"),
+        record="results/stages/{source}/weights.json",
     log:
-        "results/logs/{source}/{cell}/weights.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
+        "results/logs/{source}/weights.log",
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "compute_weights: {wildcards.source}, {wildcards.cell}"
+        function="asymlasso.study.fitting:weights",
+        settings=lambda w: told.fits(conf, w.source, "weights"),
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 rule select_lambda:
     input:
-        needs("results/stages/{source}/{cell}/tuning.json"),
+        data=built("results/stages/{source}/data.parquet"),
+        pilot=built("results/stages/{source}/pilot.parquet"),
+        weights=built("results/stages/{source}/weights.parquet"),
+        recipe=recipe("select_lambda"),
     output:
-        "results/stages/{source}/{cell}/tuning.parquet",
-        record="results/stages/{source}/{cell}/tuning.json",
+        table=update("results/stages/{source}/tuning.parquet"),
+        times=update("results/timings/{source}/tuning.json"),
+        record="results/stages/{source}/tuning.json",
     log:
-        "results/logs/{source}/{cell}/tuning.log",
-    conda:
-        ENVIRONMENT
-    threads: plan.config.threads
+        "results/logs/{source}/tuning.log",
+    threads: conf.threads
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "select_lambda: {wildcards.source}, {wildcards.cell}"
+        function="asymlasso.study.fitting:tuning",
+        settings=lambda w: told.fits(conf, w.source, "tuning"),
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 rule fit_final:
     input:
-        needs("results/stages/{source}/{cell}/final.json"),
+        data=built("results/stages/{source}/data.parquet"),
+        pilot=built("results/stages/{source}/pilot.parquet"),
+        weights=built("results/stages/{source}/weights.parquet"),
+        tuning=built("results/stages/{source}/tuning.parquet"),
+        recipe=recipe("fit_final"),
     output:
-        "results/stages/{source}/{cell}/final.parquet",
-        record="results/stages/{source}/{cell}/final.json",
+        table=update("results/stages/{source}/final.parquet"),
+        times=update("results/timings/{source}/final.json"),
+        record="results/stages/{source}/final.json",
     log:
-        "results/logs/{source}/{cell}/final.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
+        "results/logs/{source}/final.log",
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "fit_final: {wildcards.source}, {wildcards.cell}"
+        function="asymlasso.study.fitting:final",
+        settings=lambda w: told.fits(conf, w.source, "final"),
+        files=files,
     shell:
-        RUN
+        CALL
+
+
+def tables(name, pattern, *stages):
+    """For each source of a study or data set, a file of each stage. "own" is each own method."""
+    own = [f"own/{m}" for m in conf.owner(name).methods if named(conf.methods, m).own]
+    stages = [each for stage in stages for each in (own if stage == "own" else [stage])]
+    return expand(pattern, source=told.sources(conf, name), stage=stages)
+
+
+def stage_tables(*stages):
+    return lambda w: built(*tables(w.name, "results/stages/{source}/{stage}.parquet", *stages))
+
+
+def timings(wildcards):
+    stages = "pilot", "weights", "tuning", "final", "own"
+    return [*map(ancient, tables(wildcards.name, "results/timings/{source}/{stage}.json", *stages))]
 
 
 rule score_study:
     input:
-        needs("results/scores/{study}/scores.json"),
+        data=stage_tables("data"),
+        final=stage_tables("final", "own"),
+        times=timings,
+        recipe=recipe("score_study"),
     output:
-        expand("results/scores/{{study}}/{table}.parquet", table=STUDY_TABLES),
-        record="results/scores/{study}/scores.json",
+        fits="results/scores/{name}/fits.parquet",
+        coefficients="results/scores/{name}/coefficients.parquet",
+        estimates="results/scores/{name}/estimates.parquet",
+        seconds="results/scores/{name}/times.parquet",
+        record="results/scores/{name}/scores.json",
     log:
-        "results/logs/{study}/scores.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
+        "results/logs/{name}/scores.log",
+    wildcard_constraints:
+        name=any_of(STUDIES),
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "score_study: {wildcards.study}"
+        function="asymlasso.study.scores:score_study",
+        settings=lambda w: told.scores(conf, w.name) | {"batches": told.sources(conf, w.name)},
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 rule score_dataset:
     input:
-        needs("results/scores/{dataset}/scores.json"),
+        data=stage_tables("data"),
+        tuning=stage_tables("tuning"),
+        final=stage_tables("final", "own"),
+        times=timings,
+        recipe=recipe("score_dataset"),
     output:
-        expand("results/scores/{{dataset}}/{table}.parquet", table=DATASET_TABLES),
-        record="results/scores/{dataset}/scores.json",
+        fits="results/scores/{name}/fits.parquet",
+        coefficients="results/scores/{name}/coefficients.parquet",
+        candidates="results/scores/{name}/tuning.parquet",
+        predictions="results/scores/{name}/predictions.parquet",
+        counts="results/scores/{name}/counts.parquet",
+        seconds="results/scores/{name}/times.parquet",
+        record="results/scores/{name}/scores.json",
     log:
-        "results/logs/{dataset}/scores.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
+        "results/logs/{name}/scores.log",
+    wildcard_constraints:
+        name=any_of(DATASETS),
     resources:
         mem_mb=memory,
     params:
-        recipe=recipe,
-    message:
-        "score_dataset: {wildcards.dataset}"
+        function="asymlasso.study.analyses:score_dataset",
+        settings=lambda w: told.scores(conf, w.name),
+        files=files,
     shell:
-        RUN
+        CALL
 
 
 # Only a file that is missing has a rule, so Snakemake never deletes or replaces a local copy.
-for file, entry in plan.downloads.items():
+for entry in (each for each in conf.datasets if not os.path.exists(data_file(each.name))):
 
     rule:
         name:
             f"download_{entry.name}"
         output:
-            file,
+            entry.file,
         log:
             f"results/logs/{entry.name}/download.log",
         localrule: True
-        conda:
-            ENVIRONMENT
         params:
-            entry=lambda wildcards, entry=entry: entry.model_dump_json(
-                include={"file", "url", "sha256", "response"}
-            ),
+            entry=lambda w, e=entry: e.model_dump_json(include={"file", "url", "sha256", "response"}),
         shell:
-            "python3 -P -m asymlasso.stages.download {params.entry:q} 2>&1 | tee {log:q}"
+            "python3 -P -m asymlasso.study.download {params.entry:q} 2>&1 | tee {log:q}"

@@ -115,11 +115,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--keep", metavar="COLUMN", help="columns to copy, such as ids", **_MANY)
     _reading_options(predict)
 
-    init = command("init", "stages.scaffold", "lay out a study for Snakemake, with example data")
+    init = command("init", "study.scaffold", "lay out a study for Snakemake, with example data")
     init.add_argument("directory", type=Path, metavar="DIR")
     init.add_argument("--full", action="store_true", help="lay out the papers' full study")
 
-    audit = command("audit", "stages.audit", "check a study's artifacts and certificates")
+    audit = command("audit", "study.audit", "check a study's artifacts and certificates")
     audit.add_argument("directory", type=Path, metavar="DIR", nargs="?", default=Path())
     audit.add_argument(
         "--trace", type=Path, metavar="FILE", help="list the files behind one table or figure"

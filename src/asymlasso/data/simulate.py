@@ -1,76 +1,20 @@
-"""Simulated samples: y = X beta + noise * error, with a known beta."""
+"""Error laws, and the built-in generator of samples. docs/config.md describes both."""
 
 import hashlib
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-from asymlasso.sample import Sample
-from asymlasso.settings import Name
-
-
-@dataclass(frozen=True)
-class Law:
-    """The law of an error, less `shift`."""
-
-    draw: Callable[[np.random.Generator, int], np.ndarray]
-    density: Callable[[float], float]
-    lowest: float = -math.inf
-    symmetric: bool = False
-    moments: float = math.inf  # E|e|^k is finite for k below this
-    shift: float = 0.0
-
-    def pdf(self, e: float) -> float:
-        return self.density(e + self.shift)
-
-    def support(self) -> tuple[float, float]:
-        return self.lowest - self.shift, math.inf
-
-    def shifted(self, shift: float) -> "Law":
-        return replace(self, shift=shift)
-
-    def meets_assumption(self, q: float) -> bool:
-        """Assumption (A1q) asks for a finite E|e|^(2q). The quantile loss needs no moment."""
-        return q == 1 or 2 * q < self.moments
-
-
-def _normal_plus_chi2(e: float) -> float:
-    """The density of N(0, 1) + chi-square(2) - 2.5: an exponentially modified Gaussian."""
-    x = max(e + 2.5, -40.0)  # 0 in floating point from here down, where exp would overflow
-    return math.exp(1 / 8 - x / 2) * math.erfc((0.5 - x) / math.sqrt(2)) / 4
-
-
-# To add a law, add a line.
-LAWS = {
-    "normal": Law(
-        lambda rng, n: rng.standard_normal(n),
-        lambda e: math.exp(-e * e / 2) / math.sqrt(2 * math.pi),
-        symmetric=True,
-    ),
-    "exponential": Law(
-        lambda rng, n: rng.standard_exponential(n) - 1.5,
-        lambda e: math.exp(-e - 1.5) if e >= -1.5 else 0.0,
-        lowest=-1.5,
-    ),
-    "normal_chi2": Law(
-        lambda rng, n: rng.standard_normal(n) + rng.chisquare(2, n) - 2.5, _normal_plus_chi2
-    ),
-    "t3": Law(
-        lambda rng, n: rng.standard_t(3, n),
-        lambda e: 6 * math.sqrt(3) / math.pi / (3 + e * e) / (3 + e * e),
-        symmetric=True,
-        moments=3,
-    ),
-    "cauchy": Law(
-        lambda rng, n: rng.standard_cauchy(n),
-        lambda e: 1 / (math.pi * (1 + e * e)),
-        symmetric=True,
-        moments=1,
-    ),
+Rows = tuple[Annotated[tuple[float, ...], Field(min_length=1)], ...]  # a row for each group
+Correlation = Annotated[float, Field(gt=-1, lt=1)]
+# scipy would draw these in another way, which would change the samples of existing studies.
+_SAMPLERS: dict[Any, Any] = {
+    ("cauchy", None, 0.0): lambda rng, n: rng.standard_cauchy(n),
+    ("exponnorm", 2, -2.5): lambda rng, n: rng.standard_normal(n) + rng.chisquare(2, n) - 2.5,
 }
 
 
@@ -79,67 +23,136 @@ def generator(*names: object) -> np.random.Generator:
     return np.random.default_rng(list(hashlib.sha256(repr(names).encode()).digest()))
 
 
-def columns(
-    rng: np.random.Generator, n: int, groups: int, size: int, correlation: float = 0.6
-) -> np.ndarray:
-    """X_jk = (Z_j + R_jk) / sqrt(2), all standard normal, Cov(Z_j, Z_l) = correlation^|j-l|."""
-    Z = rng.standard_normal((groups, n))
-    for j in range(1, groups):
+def autoregressive(Z: np.ndarray, correlation: float) -> np.ndarray:
+    """Turn independent standard normal rows, in place, into a stationary AR(1) sequence."""
+    for j in range(1, len(Z) if correlation else 0):
         Z[j] = correlation * Z[j - 1] + math.sqrt(1 - correlation**2) * Z[j]
-    X = rng.standard_normal((n, groups, size))
-    X += Z.T[:, :, None]
-    X /= math.sqrt(2)
-    return X.reshape(n, -1)
+    return Z
 
 
-class Design(BaseModel):
-    """How many groups of `columns` there are at each n, and their true coefficients."""
+@dataclass(frozen=True)
+class Law:
+    """An error law: `loc` plus a distribution of scipy.stats."""
+
+    title: str
+    distribution: str
+    shape: float | None = None
+    loc: float = 0.0
+    symmetric: bool = False
+    moments: float | None = None  # E|e|^k is finite for k below this; None: for all k
+
+    def has_moment(self, order: float) -> bool:
+        return self.moments is None or order < self.moments
+
+    def shifted(self, shift: float = 0.0) -> Any:
+        from scipy import stats  # slow to import, and the Snakefile has no need of it
+
+        shapes = () if self.shape is None else (self.shape,)
+        return getattr(stats, self.distribution)(*shapes, loc=self.loc - shift)
+
+
+@cache
+def centre(law: Law, tau: float | str, q: float) -> tuple[float, float]:
+    """tau as a number, and the law's tau-th Lq-quantile. For "from_law", that is 0: eq. (15)."""
+    from scipy.optimize import brentq
+
+    from asymlasso.selection.theory import tau_from_law
+
+    if law.symmetric and (isinstance(tau, str) or tau == 0.5):
+        return 0.5, 0.0  # also where the moment in eq. (15) does not exist
+    with np.errstate(over="ignore"):  # of a density far out in its tail
+        if isinstance(tau, str):
+            return tau_from_law(law.shifted(), q), 0.0
+        lowest = law.shifted().support()[0]
+
+        def excess(shift: float) -> float:
+            return (tau_from_law(law.shifted(shift), q) if shift > lowest else 0.0) - tau
+
+        if abs(excess(0.0)) < 1e-12:  # this tau came from eq. (15)
+            return tau, 0.0
+        reach = 1.0
+        while excess(-reach) > 0 or excess(reach) < 0:
+            reach *= 2
+        return tau, brentq(excess, -reach, reach, xtol=1e-9)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """What a generator gets as `errors`. They have their own stream, so all laws share one X."""
+
+    law: Law
+    rng: np.random.Generator
+
+    def draw(self, n: int, serial: float = 0.0) -> np.ndarray:
+        """With `serial`, a Gaussian AR(1) sequence is mapped to the law, which stays the same."""
+        if serial:
+            from scipy.special import ndtr
+
+            normal = autoregressive(self.rng.standard_normal(n), serial)
+            return self.law.shifted().ppf(ndtr(normal))
+        if sampler := _SAMPLERS.get((self.law.distribution, self.law.shape, self.law.loc)):
+            return sampler(self.rng, n)
+        return self.law.shifted().rvs(n, random_state=self.rng)
+
+    def quantile(self, tau: float, q: float) -> float:
+        return centre(self.law, tau, q)[1]
+
+
+class Linear(BaseModel):
+    """The options of `linear`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    name: Name
-    coefficients: Annotated[tuple[tuple[float, ...], ...], Field(min_length=1)]  # a row a group
+    coefficients: Annotated[Rows, Field(min_length=1)]
     repeat: bool = False  # whether further groups repeat these rows, or are 0
     groups: Annotated[float, Field(gt=0)]  # p = groups * n^growth
     growth: Annotated[float, Field(ge=0)] = 0.0
-    correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.6
-    noise: Annotated[float, Field(gt=0)] = 1.0
-
-    @model_validator(mode="after")
-    def _rows_agree(self) -> Self:
-        if len(set(map(len, self.coefficients))) > 1 or not np.any(self.coefficients):
-            raise ValueError("coefficients should be rows of one length, not all zero")
-        return self
+    correlation: Correlation = 0.6
+    shared: Annotated[float, Field(ge=0, le=1)] = 0.5
+    noise: Annotated[float, Field(ge=0)] = 1.0
+    spread: tuple[tuple[Annotated[float, Field(ge=0)], ...], ...] = ()
+    factors: Annotated[int, Field(ge=0)] = 0
+    serial: Correlation = 0.0
+    test_rows: Annotated[int, Field(ge=0)] = 0
 
     def p(self, n: int) -> int:
         return round(self.groups * n**self.growth)
 
-    def beta(self, n: int) -> np.ndarray:
-        """The true coefficients, a row for each group."""
-        rows = np.array(self.coefficients)
-        if self.repeat:
-            return np.resize(rows, (self.p(n), rows.shape[1]))
-        return np.pad(rows, ((0, self.p(n) - len(rows)), (0, 0)))
+    def group_of_columns(self, n: int) -> np.ndarray:
+        """Further groups repeat the sizes of the rows of `coefficients`."""
+        return np.arange(self.p(n)).repeat(np.resize([*map(len, self.coefficients)], self.p(n)))
 
-    def blocks(self, n: int, fused: bool) -> np.ndarray:
-        """-1 for a zero group, else a number from 0, which equal neighbours share if `fused`."""
-        beta = self.beta(n)
-        tied = fused & (beta[1:] == beta[:-1]).all(axis=1)
-        active = beta.any(axis=1)
-        return np.where(active, np.cumsum(active & np.r_[True, ~tied]) - 1, -1)
+    def covariance(self, n: int) -> np.ndarray | None:
+        """Upsilon, the covariance of a row of X, if its columns are normal."""
+        if self.factors or self.spread:
+            return None
+        group = self.group_of_columns(n)
+        between = self.correlation ** np.abs(np.subtract.outer(group, group))
+        return self.shared * between + (1 - self.shared) * np.eye(len(group))
 
-    def covariance(self, n: int) -> np.ndarray:
-        """Upsilon: the covariance of a row of X."""
-        p, size = self.beta(n).shape
-        group = np.arange(p).repeat(size)
-        return (self.correlation ** np.abs(np.subtract.outer(group, group)) + np.eye(p * size)) / 2
 
-    def draw(self, n: int, errors: str, replication: int, seed: int) -> Sample:
-        """One replication. Its X is the same under every error law."""
-        beta = self.beta(n)
-        p, size = beta.shape
-        names = seed, self.name, n, replication
-        # Single precision halves the stored data, and y is made from what is stored.
-        X = columns(generator(*names), n, p, size, self.correlation).astype(np.float32)
-        y = X @ beta.ravel() + self.noise * LAWS[errors].draw(generator(*names, errors), n)
-        return Sample.create(X, y, np.arange(1, p + 1).repeat(size))
+def linear(rng: np.random.Generator, n: int, errors: Errors, **options: Any) -> dict[str, Any]:
+    """y = X beta + (noise + X spread) e, where X_jk = sqrt(shared) Z_j + sqrt(1 - shared) R_jk."""
+    from scipy.special import ndtr
+
+    design = Linear(**options)
+    group, rows = design.group_of_columns(n), n + design.test_rows
+    beta, spread = np.zeros((2, len(group)))
+    for values, given in ((beta, design.coefficients), (spread, design.spread)):
+        flat = [value for row in given for value in row]
+        end = len(group) if design.repeat and values is beta else len(flat)
+        values[:end] = np.resize(flat, end)
+    Z = autoregressive(rng.standard_normal((design.p(n), rows)), design.correlation)
+    X = math.sqrt(1 - design.shared) * rng.standard_normal((rows, len(group)))
+    X = autoregressive(X + math.sqrt(design.shared) * Z[group].T, design.serial)
+    X[:, spread > 0] = ndtr(X[:, spread > 0])  # so that the errors' scale is positive
+    for j in range(min(design.factors, len(Z))):
+        size = np.sum(group == j)
+        X[:, group == j] = rng.integers(size + 1, size=(rows, 1)) == np.arange(1, size + 1)
+    X = X.astype(np.float32)  # halves the stored data; y is made from what is stored
+    y = X @ beta + (design.noise + X @ spread) * errors.draw(rows, design.serial)
+    return {"X": X[:n], "y": y[:n], "test_X": X[n:], "test_y": y[n:], "groups": group + 1} | {
+        "beta": lambda tau, q: beta + spread * errors.quantile(tau, q),
+        "shift": lambda tau, q: design.noise * errors.quantile(tau, q),
+        "factors": np.unique(group + 1)[: design.factors],
+    }

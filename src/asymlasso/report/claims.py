@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from asymlasso.data.simulate import LAWS
 from asymlasso.report.estimates import Estimate, minus
 from asymlasso.report.measures import KEYS, defined, read_study, summarise, with_references
 from asymlasso.report.page import render
@@ -159,12 +158,12 @@ def _papers_fits(paths: Sequence[Path], study: Mapping[str, Any]) -> pd.DataFram
     """The fits of the papers' estimator, with the columns that the claims ask about."""
     fits, _ = read_study(paths, study)
     fits = with_references(fits[fits["name"].isin([each["name"] for each in _theirs(study)])])
-    laws = [LAWS[name] for name in fits["errors"]]
+    laws = [study["laws"].get(name, {}) for name in fits["errors"]]
     return fits.assign(
         study=study["name"],
         kind=study["kind"],
-        skewed=[not law.symmetric for law in laws],
-        heavy=[math.isfinite(law.moments) for law in laws],
+        skewed=[not law.get("symmetric") for law in laws],
+        heavy=[bool(law.get("moments")) for law in laws],
     )[fits["model"] == "selected"]
 
 
@@ -190,10 +189,13 @@ def _test(claim: Claim, studies: Sequence[pd.DataFrame]) -> dict[str, Any]:
 
 
 def run(
-    inputs: list[Path], outputs: list[Path], studies: list[Mapping[str, Any]], seed: int
+    fits: list[Path],
+    coefficients: list[Path],
+    page: Path,
+    studies: list[Mapping[str, Any]],
+    seed: int,
 ) -> None:
-    """`inputs` are the two tables of each study."""
-    every = [_papers_fits(inputs[2 * k : 2 * k + 2], study) for k, study in enumerate(studies)]
+    every = [_papers_fits([fits[k], coefficients[k]], study) for k, study in enumerate(studies)]
     used = [
         ({**study, "methods": _theirs(study)}, fits)
         for study, fits in zip(studies, every, strict=True)
@@ -201,7 +203,7 @@ def run(
     ]
     render(
         "claims.md.j2",
-        outputs[0],
+        page,
         papers={paper: [_test(claim, every) for claim in own] for paper, own in CLAIMS.items()},
         studies={study["name"]: list(describe_study(study, fits)) for study, fits in used},
         replications=min((fits["replication"].nunique() for _, fits in used), default=0),

@@ -196,11 +196,19 @@ def _coefficients(scores: Scores) -> Iterator[Exhibit]:
     )
 
 
-def run(inputs: list[Path], outputs: list[Path], about: Mapping[str, Any]) -> None:
-    scores = Scores.read(inputs, about)
+def run(
+    fits: Path,
+    coefficients: Path,
+    predictions: Path,
+    counts: Path,
+    data: Path,
+    folder: Path,
+    about: Mapping[str, Any],
+) -> None:
+    scores = Scores.read([fits, coefficients, predictions, counts, data], about)
     parts = _setting, _selection, _prediction, _levels, _coefficients
     write_section(
-        outputs[0],
+        folder,
         chain.from_iterable(part(scores) for part in parts),
         title=about["title"],
         question="Which groups matter at each (τ, q), and how well do they predict?",

@@ -21,10 +21,11 @@ def render(template: str, path: Path, **values: Any) -> None:
     path.write_text(environment.get_template(template).render(values), encoding="utf-8")
 
 
-def run(inputs: list[Path], outputs: list[Path], seed: int, simulated: bool) -> None:
-    """`inputs` are the folders of the sections."""
-    sections, numbers = [], {"figure": 0, "table": 0}
-    for folder in inputs:
+def run(sections: list[str], page: Path, seed: int, simulated: bool) -> None:
+    """`sections` are their folders."""
+    folders, numbers = map(Path, sections), {"figure": 0, "table": 0}
+    found = []
+    for folder in folders:
         section = json.loads((folder / "section.json").read_bytes()) | {"name": folder.name}
         for part in section["parts"]:
             for kind in numbers.keys() & part.keys():
@@ -33,5 +34,5 @@ def run(inputs: list[Path], outputs: list[Path], seed: int, simulated: bool) -> 
             if "figure" in part:
                 image = (folder / f"{part['figure']}.png").read_bytes()
                 part["image"] = base64.b64encode(image).decode()
-        sections.append(section)
-    render("page.html.j2", outputs[0], sections=sections, seed=seed, simulated=simulated)
+        found.append(section)
+    render("page.html.j2", page, sections=found, seed=seed, simulated=simulated)

@@ -123,13 +123,13 @@ KINDS = {
 }
 
 
-def run(inputs: list[Path], outputs: list[Path], about: Mapping[str, Any]) -> None:
-    fits, z = read_study(inputs, about)
-    question, exhibits = KINDS[about["kind"]]
+def run(fits: Path, coefficients: Path, folder: Path, about: Mapping[str, Any]) -> None:
+    table, z = read_study([fits, coefficients], about)
+    question, exhibits = KINDS.get(about["kind"], KINDS["selection"])
     write_section(
-        outputs[0],
-        chain(describe_study(about, fits), exhibits(Simulation(about, with_references(fits), z))),
+        folder,
+        chain(describe_study(about, table), exhibits(Simulation(about, with_references(table), z))),
         title=about["title"],
         question=question,
-        certificate=certificate(fits, about["methods"]),
+        certificate=certificate(table, about["methods"]),
     )

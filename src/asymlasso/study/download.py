@@ -1,4 +1,4 @@
-"""The download rules: `python -m asymlasso.stages.download ENTRY`, with the entry as JSON."""
+"""The download rules: `python -m asymlasso.study.download ENTRY`, with the entry as JSON."""
 
 import sys
 

@@ -37,14 +37,25 @@ def _value(cell: pa.Scalar) -> Any:
 
 
 def write(path: Path, rows: Sequence[Row]) -> None:
+    """The table only appears under its own name when it is complete."""
     columns = {name: _column([row[name] for row in rows]) for name in (rows[0] if rows else ())}
-    pq.write_table(pa.table(columns), path, compression="zstd", use_dictionary=False)
+    partial = path.with_name(f".partial-{path.name}")
+    pq.write_table(pa.table(columns), partial, compression="zstd", use_dictionary=False)
+    partial.replace(path)
 
 
-def read(path: Path, columns: Sequence[str] | None = None) -> list[Row]:
-    table = pq.ParquetFile(path).read(columns, use_threads=False)
+def read(path: Path, test_rows: bool = False) -> list[Row]:
+    file = pq.ParquetFile(path)
+    names = [name for name in file.schema_arrow.names if test_rows or name != "test_X"]
+    table = file.read(names, use_threads=False)
     values = [list(map(_value, column)) for column in table.columns]
     return [dict(zip(table.column_names, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def count_values(path: str) -> int:
+    """How many numbers a table holds, from its footer alone."""
+    groups = pq.read_metadata(path).to_dict()["row_groups"]
+    return sum(column["num_values"] for group in groups for column in group["columns"])
 
 
 def restore(kind: type[T], row: Row) -> T:
