@@ -86,7 +86,7 @@ def test_results_of_another_config_do_not_pass(built, tmp_path, capsys):
 def test_results_of_format_1_still_audit(tmp_path, capsys):
     shutil.unpack_archive(Path(__file__).parents[1] / "released/study.tar.xz", tmp_path)
     assert main(["audit", str(tmp_path)]) == 0
-    assert "Recomputed 15 duality gaps" in capsys.readouterr().out
+    assert "Recomputed 14 duality gaps" in capsys.readouterr().out
     config = Config.read([str(tmp_path / "config.yaml")], {})
     assert [study.name for study in config.studies] == ["sim"]
     next(tmp_path.rglob("tuning.parquet")).write_bytes(b"")

@@ -101,11 +101,18 @@ def files(wildcards, input, output, threads):
 
 
 def memory(wildcards, input, attempt):
-    """MB for the libraries, and for copies of all the numbers in the input tables."""
+    """MB for the libraries, and for 8 copies of the numbers that a job reads or simulates."""
+    if not workflow.non_local_exec:  # counting has a cost, and only a cluster asks
+        return 2000
     from asymlasso.study.artifacts import count_values
 
-    tables = [path for path in input if path.endswith(".parquet") and os.path.exists(path)]
-    return attempt * (2000 + round(64e-6 * sum(map(count_values, tables))))
+    if "file" in input.keys():
+        values = told.coded_values(conf.owner(wildcards.source), input.file)
+    elif tables := [path for path in input if path.endswith(".parquet")]:
+        values = sum(map(count_values, filter(os.path.exists, tables)))
+    else:
+        values = told.simulated_values(conf, wildcards.source)
+    return attempt * (2000 + round(8 * 8e-6 * values))
 
 
 def written_now(path):

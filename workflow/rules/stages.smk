@@ -32,7 +32,7 @@ rule simulate_data:
     wildcard_constraints:
         source=any_of(set(SOURCES) - set(DATASETS)),
     resources:
-        mem_mb=lambda w, attempt: attempt * (2000 + round(16e-6 * told.simulated_values(conf, w.source))),
+        mem_mb=memory,
     params:
         function="asymlasso.study.data:simulate",
         settings=lambda w: told.simulation(conf, w.source),
@@ -53,7 +53,7 @@ rule prepare_data:
     wildcard_constraints:
         source=any_of(DATASETS),
     resources:
-        mem_mb=2000,
+        mem_mb=memory,
     params:
         function="asymlasso.study.data:read_dataset",
         settings=lambda w: told.dataset(conf, w.source) | {"content": CONTENT[w.source]},

@@ -11,9 +11,10 @@ from pydantic import TypeAdapter
 from asymlasso.data.coding import Coding
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.result import Result
-from asymlasso.selection import Fit, Tuning
+from asymlasso.selection import Fit
 from asymlasso.study.artifacts import Row, restore
 from asymlasso.study.cases import Case, cases, index, pick, read_seconds, seconds_of
+from asymlasso.study.fitting import tuned
 from asymlasso.study.scores import about_fit, write_scores
 
 _KEY = ["tau", "q", "method", "gamma", "sweep"]
@@ -35,13 +36,13 @@ def _each(
         row, sample, results = own[0].data, own[0].sample, []
         for case in own:
             fit = restore(Fit, _NO_FIT | case.find(fits))
-            tuned = restore(Tuning, case.find(tunings)) if "pilot" in case.method else None
-            results.append(Result(sample, row["terms"], case.settings, fit, tuned))
+            choice = tuned(case, cells, tunings)[1]() if "pilot" in case.method else None
+            results.append(Result(sample, row["terms"], case.settings, fit, choice))
         tested = {name: row[f"test_{name}"] for name in _ROWS}
         test = replace(sample, cluster=None, **tested) if len(tested["y"]) else None
         coding = TypeAdapter(Coding).validate_json(row["coding"])
         counts = dict(zip(row["counted"], row["counts"], strict=True))
-        analysis = Analysis(results, coding, test, row["response"], counts)
+        analysis = Analysis(results, coding, test, row["response"], counts, row["scheme"])
         yield own, [case.find(fits) for case in own], analysis
 
 
@@ -56,14 +57,18 @@ def analyses(
 
 
 def _coefficients(result: Result, external: bool) -> pd.DataFrame:
-    """The estimator's table, without the intercept and with the columns that scores always had."""
-    groups, blocks = result.sample.groups, result.fit.blocks[result.sample.groups]
-    table = pd.DataFrame({"group": np.array(result.sample.labels)[groups], "term": result.columns})
-    table = table.assign(estimate=result.fit.coef, std_error=np.nan, selected=blocks >= 0)
-    table = table if external else result.table().tail(len(groups))
-    return table.assign(
-        se=table.std_error, block=blocks, unpenalised=result.sample.unpenalised[groups]
-    )
+    """The estimator's table. Intervals can be slow, so only a selecting method gets them."""
+    sample, blocks = result.sample, result.fit.blocks[result.sample.groups]
+    if result.tuning:
+        table = result.terms()
+    else:
+        table = pd.DataFrame(
+            {"group": np.take(sample.labels, sample.groups), "term": result.columns}
+        )
+        errors = np.nan if external else result.inference.std_error[1:]
+        table = table.assign(estimate=result.fit.coef, std_error=errors, selected=blocks >= 0)
+    free = sample.unpenalised[sample.groups]
+    return table.assign(se=table["std_error"], block=blocks, unpenalised=free)
 
 
 def _predictions(data: Row, analysis: Analysis) -> Iterator[pd.DataFrame]:
@@ -84,8 +89,9 @@ def score_dataset(
     for own, rows, analysis in _each(data, tuning, final, cells, methods):
         predicted = _predictions(own[0].data, analysis)
         for case, fit, result in zip(own, rows, analysis.results, strict=True):
-            alone = replace(analysis, results=[result])
-            about = about_fit(case, fit) | pick(fit, ["intercept", "se_intercept"])
+            alone = analysis.only(result.tau)
+            about = about_fit(case, fit) | {"intercept": fit["intercept"]}
+            about["se_intercept"] = np.nan if about["external"] else result.inference.std_error[0]
             for path, table in (
                 (fits, alone.performance().assign(**about)),
                 (coefficients, _coefficients(result, about["external"])),

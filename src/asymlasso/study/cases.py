@@ -21,12 +21,14 @@ from asymlasso.study.records import digest, file_hash, read_json, write_json
 SAMPLE_KEY = "errors", "n", "options", "replication"
 KEY = *SAMPLE_KEY, "cell", "method", "sweep"
 
+Index = dict[tuple[Any, ...], Row]  # rows by their KEY
+
 
 def pick(row: Row, names: Iterable[str]) -> Row:
     return {name: row[name] for name in names}
 
 
-def index(*tables: Path) -> dict[tuple[Any, ...], Row]:
+def index(*tables: Path) -> Index:
     return {tuple(row[name] for name in KEY): row for table in tables for row in read(table)}
 
 
@@ -73,7 +75,7 @@ class Case:
     data: Row
     beta: np.ndarray | None  # the truth of a simulation
 
-    def find(self, rows: dict[tuple[Any, ...], Row], **other: Any) -> Row:
+    def find(self, rows: Index, **other: Any) -> Row:
         return rows[tuple(other.get(name, self.key[name]) for name in KEY)]
 
 

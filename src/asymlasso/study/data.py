@@ -96,9 +96,9 @@ def read_dataset(
     from asymlasso.data.prepare import prepare  # imports pandas, which a simulation does without
     from asymlasso.data.spec import Dataset
 
-    rows = []
+    rows, entry = [], Dataset(file=str(file), **dataset)
     for intercept in intercepts:
-        data = prepare(Dataset(file=str(file), **dataset), folds, seed, intercept)
+        data = prepare(entry, folds, seed, intercept)
         key = {"errors": None, "n": len(data.sample.y), "replication": None, "options": "{}"}
         described = {
             "fit_intercept": intercept,
@@ -107,11 +107,12 @@ def read_dataset(
             "test_rows": list(map(str, data.test_rows)) if data.test else [],
             "counted": list(data.counts),
             "counts": list(data.counts.values()),
+            "scheme": entry.folds.scheme,
             "response": data.response,
             "coding": TypeAdapter(type(data.coding)).dump_json(data.coding).decode(),
         }
         test = data.test or data.sample.rows(np.arange(0))
         rows.append(key | _row(data.sample, data.folds, test) | described)
     for what, count in data.counts.items():
-        print(f"{dataset.get('name', 'data')}: {what}: {count}")
+        print(f"{entry.name}: {what}: {count}")
     write(table, rows)

@@ -1,5 +1,6 @@
 """The four fitting stages. Each reads the tables of those before it, and writes its own."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,14 +10,14 @@ from asymlasso import selection, solver
 from asymlasso.inference import standard_errors
 from asymlasso.selection import Fit, Pilots, Tuning, Weights
 from asymlasso.study.artifacts import Row, restore
-from asymlasso.study.cases import Case, Table, blocks_of, cases, index
+from asymlasso.study.cases import Case, Index, Table, blocks_of, cases, index
 
 
 def _folds(case: Case, pilot: Row) -> np.ndarray | None:
     return case.data["folds"] if pilot["with_folds"] else None
 
 
-def _pilot_of(case: Case, pilots: dict[tuple[object, ...], Row]) -> Row:
+def _pilot_of(case: Case, pilots: Index) -> Row:
     return case.find(pilots, method=case.method["pilot"], sweep="{}")
 
 
@@ -70,6 +71,19 @@ def tuning(
     out.write()
 
 
+def tuned(case: Case, cells: Row, tunings: Index) -> tuple[list[Row], Callable[[], Tuning]]:
+    """The rows that decide a case's model, and a function that gives its Tuning."""
+    if not case.settings.shared_selection:
+        return [case.find(tunings)], lambda: restore(Tuning, case.find(tunings))
+    names = sorted(cell for cell, (_, q) in cells.items() if q == case.settings.q)
+    rows, k = [case.find(tunings, cell=name) for name in names], names.index(case.key["cell"])
+    each = [restore(Tuning, row) for row in rows]
+    return (
+        rows,
+        lambda: selection.share(case.sample, each, case.settings)[k] if each[1:] else each[0],
+    )
+
+
 def _reference_blocks(case: Case) -> np.ndarray:
     every = np.arange(len(case.sample.labels))
     if case.method["model"] == "oracle" and case.beta is not None:
@@ -83,8 +97,8 @@ def final(
 ) -> None:  # fmt: skip
     """Each method's fit, with its dual point and standard errors."""
 
-    def selected(case: Case, pilot: Row, weights: Row, tuning: Row) -> Row:
-        earlier = restore(Weights, weights), restore(Tuning, tuning)
+    def selected(case: Case, pilot: Row, weights: Row, tuning: Callable[[], Tuning]) -> Row:
+        earlier = restore(Weights, weights), tuning()
         replaced = bool(case.settings.pilot == "unpenalised" and pilot["lam"][0] > 0)
         fit = selection.fit_final(case.sample, *earlier, case.settings)
         return {"pilot_replaced": replaced} | vars(fit)
@@ -97,8 +111,9 @@ def final(
     pilots, weighted, tunings = index(pilot), index(weights), index(tuning)
     for case in cases(data, cells, methods):
         if case.method["model"] == "selected":
-            after = [_pilot_of(case, pilots), case.find(weighted), case.find(tunings)]
-            row = out.add(case, after, partial(selected, case, *after))
+            after = _pilot_of(case, pilots), case.find(weighted)
+            chosen, choice = tuned(case, cells, tunings)
+            row = out.add(case, [*after, *chosen], partial(selected, case, *after, choice))
         else:
             blocks = _reference_blocks(case)
             row = out.add(case, [], partial(reference, case, blocks), blocks.tolist())

@@ -26,7 +26,7 @@ def _fit(case: Case, found: Any) -> Row:
     if (len(coef), len(intercept)) != (p, 1) or not np.isfinite([*coef, *intercept]).all():
         raise InputError(f"the method should give {p} coefficients and an intercept, all finite")
     blocks = blocks_of(coef, case.sample.groups, case.settings.fused)
-    unknown = dict.fromkeys(["lam", "fusion", "gap", "se_intercept"], np.nan)
+    unknown = dict.fromkeys(["lam", "fusion", "gap"], np.nan)
     fit = {"coef": coef, "intercept": intercept[0], "blocks": blocks, "se": coef * np.nan}
     return fit | unknown | {"refit": False, "pilot_replaced": False}
 

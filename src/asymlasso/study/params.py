@@ -5,6 +5,7 @@ A source is a folder of results/stages: a data set, or a batch of replications o
 
 import inspect
 import json
+import math
 import re
 from collections.abc import Collection, Iterator
 from itertools import product
@@ -20,6 +21,7 @@ from asymlasso.study.records import digest
 Params = dict[str, Any]
 _NOT_DATA = {"title", "file", "url", "taus", "qs", "gammas", "sweep", "methods", "settings"}
 _DEFAULTS = Linear.model_construct().model_dump()
+_SPLINE = 8  # columns that a formula's expression is taken to give, when memory is estimated
 
 
 def batches(folder: Path, replications: int, job_size: int) -> Iterator[str]:
@@ -81,6 +83,19 @@ def simulated_values(config: Config, source: str) -> int:
     ):
         total += (n + design.test_rows) * len(design.group_of_columns(n)) if design else n * 100
     return total * len(told["laws"]) * (last - first + 1)
+
+
+def coded_values(entry: Entry, file: str) -> int:
+    """Rows times columns once a data set is coded. This reads its file, but builds no matrix."""
+    from asymlasso.data.roles import read_described
+
+    table, roles, kinds, *_ = read_described(entry.model_copy(update={"file": file}), True)
+    levels = {name: table[name].nunique() for name in kinds if kinds[name] == "label"}
+    widths = (
+        (levels.get(v.name, _SPLINE if v.expression else 1) for v in t.variables)
+        for t in roles.terms
+    )
+    return len(table) * max(sum(map(math.prod, widths)), table.shape[1])
 
 
 def dataset(config: Config, name: str) -> Params:

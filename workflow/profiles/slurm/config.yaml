@@ -9,13 +9,13 @@ retries: 1 # a second attempt asks for twice the memory
 
 # The rules declare their own threads and memory.
 default-resources:
-  runtime: 30 # minutes for each rule
+  runtime: 60 # minutes for each rule
   # slurm_account: my_account
   # slurm_partition: my_partition
 
-# The four stages of a cell are one Slurm job, as they are short beside the wait in a queue.
+# The four stages of a source are one Slurm job, as they are short beside the wait in a queue.
 groups:
-  - fit_pilot=cell
-  - compute_weights=cell
-  - select_lambda=cell
-  - fit_final=cell
+  - fit_pilot=source
+  - compute_weights=source
+  - select_lambda=source
+  - fit_final=source
