@@ -10,7 +10,9 @@ rule worst_error:
         import pandas as pd
 
         fits = pd.read_parquet(input[0])
-        fits["worst_error"] = [abs(coef - beta).max() for coef, beta in zip(fits.coef, fits.beta)]
+        fits["worst_error"] = [
+            abs(coef - beta).max() for coef, beta in zip(fits.coef, fits.beta)
+        ]
         fits.groupby(["strength", "method"]).worst_error.mean().unstack().to_csv(output[0])
 
 

@@ -57,7 +57,9 @@ def own_rule(wildcards):
 
 
 def for_each_task(pattern, wildcards):
-    tasks = [f"{wildcards.source}/{p}" for p in told.tasks(conf, wildcards.source, wildcards.method)]
+    tasks = [
+        f"{wildcards.source}/{p}" for p in told.tasks(conf, wildcards.source, wildcards.method)
+    ]
     return [str(pattern).format(task=task, method=wildcards.method) for task in sorted(tasks)]
 
 

@@ -234,6 +234,8 @@ for entry in (each for each in conf.datasets if not os.path.exists(data_file(eac
             f"results/logs/{entry.name}/download.log",
         localrule: True
         params:
-            entry=lambda w, e=entry: e.model_dump_json(include={"file", "url", "sha256", "response"}),
+            entry=lambda w, e=entry: e.model_dump_json(
+                include={"file", "url", "sha256", "response"}
+            ),
         shell:
             "python3 -P -m asymlasso.study.download {params.entry:q} 2>&1 | tee {log:q}"
