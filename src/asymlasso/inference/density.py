@@ -9,7 +9,7 @@ from asymlasso.loss import psi
 # A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
 # window for each parameter. A rare level then borrows its density, and a large sample does not.
 _POOLED = 10.0
-_FADING = 4  # crowding is (2 - q) to this power, which simulations at q = 1.05 to 1.5 chose
+_FADING = 3  # crowding is (2 - q) to this power, which simulations at q = 1.05 to 1.5 chose
 
 
 def hall_sheather(n: int, tau: float) -> float:

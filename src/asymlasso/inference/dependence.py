@@ -50,8 +50,9 @@ class Dependence:
         running = np.pad(scores, padding).cumsum(axis=0)
         return (running[self.bandwidth :] - running[: -self.bandwidth]) / np.sqrt(self.bandwidth)
 
-    def corrected(self, residuals: np.ndarray, hat: np.ndarray) -> np.ndarray:
-        """Residuals with the fit's pull towards 0 undone. The hat matrix is `hat @ hat.T`."""
+    def corrected(self, residuals: np.ndarray, hat: np.ndarray, power: float) -> np.ndarray:
+        """Residuals with the fit's pull towards 0 undone. The hat matrix is `hat @ hat.T`.
+        Independent ones are divided by (1 - leverage)^power: 1/2 is HC2, and 1 is HC3."""
         n, k = hat.shape
         if self.bandwidth:
             return residuals * np.sqrt(n / (n - k))
@@ -60,8 +61,8 @@ class Dependence:
         leverage = np.einsum("ik,ik->i", hat, hat)
         typical = np.sqrt(residuals @ residuals / (n - k))
         return np.where(
-            leverage < _EXACT, residuals / (1 - leverage.clip(0, _EXACT)), typical
-        )  # HC3
+            leverage < _EXACT, residuals / (1 - leverage.clip(0, _EXACT)) ** power, typical
+        )
 
     def effective_units(self, z: np.ndarray) -> np.ndarray:
         """For each column of z: how many units of equal influence would estimate the variance of

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from asymlasso.inference.dependence import Dependence
-from asymlasso.inference.intervals import FEWEST_ROWS, PLENTY, tail_share
+from asymlasso.inference.intervals import FEWEST_ROWS, FEWEST_UNITS, PLENTY, tail_share
 from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
 from asymlasso.inference.scores import null_scores
 from asymlasso.sample import Sample
@@ -15,65 +15,79 @@ from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 
-def _testable(sandwich: Sandwich, group: int, fewest: float) -> np.ndarray:
+def _testable(sandwich: Sandwich, group: int) -> np.ndarray:
     """Orthonormal contrasts that are 0 if the group's coefficients are. Those that rest on under
-    `fewest` units are left out, so that a rare level does not spoil the test of its factor."""
+    5 rows or 3 units are left out, so that a rare level does not spoil the test of its factor."""
     contrasts = sandwich.design.hypothesis(np.append(False, sandwich.sample.groups == group))
     z = sandwich.design.basis @ contrasts.T * np.sqrt(sandwich.sample.sample_weight)[:, None]
     leverage = sandwich.dependence.totals(np.sum(z**2, axis=1))
     if sandwich.dependence.unit is not None:
         leverage = leverage[sandwich.dependence.unit]
     axes = np.linalg.eigh((z.T * leverage) @ z).eigenvectors  # these isolate each rare level
-    return (axes.T @ contrasts)[sandwich.dependence.effective_units(z @ axes) >= fewest]
+    fewest = FEWEST_ROWS if sandwich.dependence.unit is None else FEWEST_UNITS
+    return np.asarray(axes.T @ contrasts)[sandwich.dependence.effective_units(z @ axes) >= fewest]
 
 
-def _p_value(estimate: np.ndarray, covariance: np.ndarray, units: float, known: bool) -> float:
-    """Hotelling's test, for a covariance estimated from `units`. If it is `known`, the F test with
-    `units` residual degrees of freedom."""
-    m = len(estimate)
-    degrees = units if known else units - m
+def _p_value(
+    estimate: np.ndarray, covariance: np.ndarray, sandwich: Sandwich, contrasts: np.ndarray
+) -> float:
+    """The F test that the estimate's mean is 0. If the covariance was estimated from the residuals,
+    it is Hotelling's, with as many units as these contrasts effectively rest on."""
+    m, degrees, factor = len(estimate), float(sandwich.degrees), 1.0
+    if not sandwich.known_variance:
+        z = sandwich.design.basis @ contrasts.T * sandwich.sample.sample_weight[:, None]
+        units = min(sandwich.dependence.joint_units(z), sandwich.degrees + 1)
+        degrees, factor = units - m, (units - m) / max(units - 1, 1)
     if degrees < 1 or np.linalg.matrix_rank(covariance, hermitian=True) < m:
         return np.nan
-    statistic = estimate @ np.linalg.solve(covariance, estimate) / m
-    return float(fdtrc(m, degrees, statistic * (1 if known else degrees / (units - 1))))
+    return float(fdtrc(m, degrees, factor * estimate @ np.linalg.solve(covariance, estimate) / m))
+
+
+def _departure(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The contrasts' estimates less the values under test. Below q = 2 the scores stand in for
+    them: these have the same covariance, and an error in the density's size cancels."""
+    rows = Dependence().effective_units(sandwich.influence(contrasts)).min()
+    if sandwich.settings.q < 2 and (rows * tail_share(sandwich) < PLENTY or sandwich.tied):
+        return null_scores(sandwich, contrasts, values)
+    return np.asarray(contrasts @ sandwich.parameters - values)
 
 
 def joint_p_value(sandwich: Sandwich, group: int) -> float:
-    """That the group's coefficients are all 0: a score test below q = 2, and Wald's from there."""
-    if sandwich.degrees < 1 or not len(contrasts := _testable(sandwich, group, FEWEST_ROWS)):
+    """That the group's coefficients are all 0."""
+    if sandwich.degrees < 1 or not len(contrasts := _testable(sandwich, group)):
         return np.nan
-    z, known = sandwich.influence(contrasts), sandwich.known_variance
-    estimate = contrasts @ sandwich.parameters
-    beyond = Dependence().effective_units(z).min() * tail_share(sandwich)
-    if sandwich.settings.q < 2 and (beyond < PLENTY or sandwich.tied):
-        estimate = null_scores(sandwich, contrasts)
-    units = sandwich.degrees if known else sandwich.dependence.joint_units(z)
-    return _p_value(estimate, contrasts @ sandwich.covariance @ contrasts.T, units, known)
+    estimate = _departure(sandwich, contrasts, np.zeros(len(contrasts)))
+    return _p_value(estimate, contrasts @ sandwich.covariance @ contrasts.T, sandwich, contrasts)
+
+
+def _joint_covariance(sandwiches: Sequence[Sandwich], contrasts: np.ndarray) -> np.ndarray:
+    """Of the contrasts at the first tau, then at the second, and so on."""
+    if sandwiches[0].known_variance:
+        taus = np.repeat([sandwich.settings.tau for sandwich in sandwiches], len(contrasts))
+        z = np.hstack([sandwich.influence(contrasts) for sandwich in sandwiches])
+        return np.asarray((np.minimum.outer(taus, taus) - np.outer(taus, taus)) * (z.T @ z))
+    dependence = max((s.dependence for s in sandwiches), key=lambda d: d.bandwidth)
+    root = dependence.root(
+        np.hstack([s.influence(contrasts) * s.noise[:, None] for s in sandwiches])
+    )
+    return np.asarray(root.T @ root)
 
 
 def equality_p_value(sandwiches: Sequence[Sandwich], group: int) -> float:
-    """Wald's test of Koenker and Bassett (1982), for fits of one design at several tau."""
+    """The test of Koenker and Bassett (1982), for fits of one design at several tau. Its score
+    form is taken at the coefficients' common estimate, by generalised least squares."""
     if min(sandwich.degrees for sandwich in sandwiches) < 1:
         return np.nan
-    first = sandwiches[0]
-    dependence = max((s.dependence for s in sandwiches), key=lambda d: d.bandwidth)
-    # A Wald test needs rows beyond every fit: one for each contrast, at the least.
-    fewest = FEWEST_ROWS if dependence.unit is not None else 1 / min(map(tail_share, sandwiches))
-    if not (m := len(contrasts := _testable(first, group, max(fewest, FEWEST_ROWS)))):
+    if not (m := len(contrasts := _testable(sandwiches[0], group))):
         return np.nan
-    z = [sandwich.influence(contrasts) for sandwich in sandwiches]
-    if known := first.known_variance:
-        taus = np.repeat([sandwich.settings.tau for sandwich in sandwiches], m)
-        stacked = np.hstack(z)
-        covariance = (np.minimum.outer(taus, taus) - np.outer(taus, taus)) * (stacked.T @ stacked)
-    else:
-        scores = [part * s.noise[:, None] for part, s in zip(z, sandwiches, strict=True)]
-        root = dependence.root(np.hstack(scores))
-        covariance = root.T @ root
-    differences = np.kron(np.diff(np.eye(len(sandwiches)), axis=0), np.eye(m))
-    estimate = differences @ np.concatenate([contrasts @ s.parameters for s in sandwiches])
-    units = first.degrees if known else dependence.joint_units(z[0])
-    return _p_value(estimate, differences @ covariance @ differences.T, units, known)
+    covariance, count = _joint_covariance(sandwiches, contrasts), len(sandwiches)
+    differences = np.kron(np.diff(np.eye(count), axis=0), np.eye(m))
+    among = differences @ covariance @ differences.T
+    estimates = np.concatenate([contrasts @ sandwich.parameters for sandwich in sandwiches])
+    weighed = np.linalg.pinv(among, hermitian=True) @ differences @ estimates
+    common = (estimates - covariance @ differences.T @ weighed)[:m]
+    departures = np.concatenate([_departure(s, contrasts, common) for s in sandwiches])
+    return _p_value(differences @ departures, among, sandwiches[0], contrasts)
 
 
 @one_blas_thread

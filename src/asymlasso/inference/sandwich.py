@@ -129,7 +129,8 @@ class Sandwich:
             )
         s, h = self.sample.sample_weight, self.curvature
         hat = (self.design.basis * np.sqrt(s * h)[:, None]) @ np.linalg.cholesky(self.bread)
-        return self.dependence.corrected(self.psi * np.sqrt(s / h), hat) / np.sqrt(s / h)
+        power, unit = min(self.settings.q / 2, 1), np.sqrt(s / h)
+        return self.dependence.corrected(self.psi * unit, hat, power) / unit
 
     def influence(self, contrasts: np.ndarray) -> np.ndarray:
         """Rows x contrasts: the factor of each psi(e_i) in the error of each contrast."""

@@ -73,14 +73,14 @@ def score_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> floa
     return (_rank_bound if exact else _linear_bound)(sandwich, contrast, margin)
 
 
-def null_scores(sandwich: Sandwich, contrasts: np.ndarray) -> np.ndarray:
-    """The scores for the hypothesis that all these orthonormal contrasts are 0."""
-    estimate = contrasts @ sandwich.parameters
+def null_scores(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The scores for the hypothesis that these orthonormal contrasts have these values."""
+    estimate = contrasts @ sandwich.parameters - values
     if not _refits(sandwich):
         return -_linear_scores(sandwich, contrasts)(-estimate)
     basis, s = sandwich.design.basis, sandwich.sample.sample_weight
     others = basis @ np.linalg.svd(contrasts).Vh[len(contrasts) :].T
     r = sandwich.residuals + basis @ (estimate @ contrasts)
     r = exact_zeros(r - others @ _solve(others, r, s, sandwich))
-    values = balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q)
-    return np.asarray(values @ sandwich.influence(contrasts))
+    signs = balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q)
+    return np.asarray(signs @ sandwich.influence(contrasts))
