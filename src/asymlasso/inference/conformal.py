@@ -22,7 +22,7 @@ from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 _MOST_SCORES = 999  # quantiles that are kept: enough for a level of 0.998
-_ROWS_PER_COLUMN = 20  # with as many, selection overfits too little to be worth repeating by fold
+_ROWS_PER_PARAMETER = 10  # with as many, each fold refits the selected model, and does not select
 
 
 class Calibration(BaseModel):
@@ -53,20 +53,24 @@ class Calibration(BaseModel):
 def _cross_validate(sample: Sample, fit: Fit, settings: Settings) -> np.ndarray:
     """Held-out residuals for a fit that was tuned without them. NaN if the rows are too few."""
     residuals = np.full(len(sample.y), np.nan)
-    reselect = len(sample.y) < _ROWS_PER_COLUMN * sample.X.shape[1] or not (
-        fit.refit or fit.lam == 0
-    )
+    ample = len(sample.y) >= _ROWS_PER_PARAMETER * np.count_nonzero(fit.coef)
+
+    def residuals_of(found: Fit) -> np.ndarray:
+        return np.asarray(sample.y - sample.X @ found.coef - found.intercept)
+
     try:
         folds = folds_for(sample)
         for fold in range(folds.max() + 1):
-            train, test = sample.rows(np.flatnonzero(folds != fold)), folds == fold
-            if reselect:
-                found = select(train, folds_for(train), settings).fit
-            else:
+            train = sample.rows(np.flatnonzero(folds != fold))
+            if ample:
                 found = fit_blocks(train, fit.blocks, settings)
-            residuals[test] = sample.y[test] - sample.X[test] @ found.coef - found.intercept
+            else:
+                found = select(train, folds_for(train), settings).fit
+            residuals[folds == fold] = residuals_of(found)[folds == fold]
     except InputError:
-        residuals[:] = np.nan
+        return np.full(len(sample.y), np.nan)
+    if ample and not fit.refit:  # add what shrinkage does to the residuals
+        residuals += residuals_of(fit) - residuals_of(fit_blocks(sample, fit.blocks, settings))
     return residuals
 
 

@@ -32,7 +32,8 @@ class Dependence:
 
     @property
     def noun(self) -> str:
-        return "row" if self.unit is None else "stretch" if self.bandwidth else "cluster"
+        """What a unit is called, with a place for the plural's s."""
+        return "independent period{} of the series" if self.bandwidth else "cluster{}"
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """The sum of the rows in each unit."""

@@ -22,12 +22,19 @@ class ModelDesign:
         np.ndarray
     )  # terms x parameters: the terms of the model `basis @ b` are `to_terms @ b`
     standardised: np.ndarray  # the same map from the standardised columns, aliased ones included
+    rows: np.ndarray  # for each term, in how many rows its column, with those tied to it, is not 0
     null: np.ndarray  # a column for each combination of the standardised columns that is 0
 
     @property
     def free(self) -> np.ndarray:
         """For each term, whether the model estimates it."""
         return np.asarray(self.standardised.any(axis=1))
+
+    def fewest_rows(self, contrasts: np.ndarray) -> np.ndarray:
+        """For each contrast, the least `rows` of the terms that weigh most in it."""
+        size = np.abs(contrasts) * self.free
+        main = size >= size.max(axis=1, keepdims=True) / 2
+        return np.asarray(np.where(main, self.rows, np.inf).min(axis=1))
 
     def aliased(self, contrasts: np.ndarray) -> np.ndarray:
         """For each contrast of the terms, whether equally good fits give it different values."""
@@ -70,6 +77,7 @@ def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
     Z = sample.X[:, used] @ share[used]
     varies = (Z[0] * centred != Z).any(axis=0)
     Z, share = Z[:, varies], share[:, varies]
+    rows = np.append(len(Z), share @ np.count_nonzero(Z, axis=0))
     mean = s @ Z / s.sum() * centred
     Z -= mean
     standardised = np.vstack([-mean, share])
@@ -82,4 +90,4 @@ def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
     _, values, vectors = np.linalg.svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
     rank = np.count_nonzero(values > _RANK)
     whiten = vectors[:rank].T / values[:rank]
-    return ModelDesign(Z @ whiten, standardised @ whiten, standardised, vectors[rank:].T)
+    return ModelDesign(Z @ whiten, standardised @ whiten, standardised, rows, vectors[rank:].T)

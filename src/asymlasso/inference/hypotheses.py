@@ -35,7 +35,7 @@ def _p_value(
     it is Hotelling's, with as many units as these contrasts effectively rest on."""
     m, degrees, factor = len(estimate), float(sandwich.degrees), 1.0
     if not sandwich.known_variance:
-        z = sandwich.design.basis @ contrasts.T * sandwich.sample.sample_weight[:, None]
+        z = sandwich.plain_influence(contrasts)
         units = min(sandwich.dependence.joint_units(z), sandwich.degrees + 1)
         degrees, factor = units - m, (units - m) / max(units - 1, 1)
     if degrees < 1 or np.linalg.matrix_rank(covariance, hermitian=True) < m:

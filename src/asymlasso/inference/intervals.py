@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from asymlasso.inference.dependence import Dependence
 from asymlasso.inference.sandwich import Sandwich
-from asymlasso.inference.scores import score_bound
+from asymlasso.inference.scores import score_bounds
 
 FEWEST_UNITS = 2.5  # clusters or stretches: a variance from under 3 of them is no estimate
 FEWEST_ROWS = 4.5  # the range of 4 rows holds their median only 7 times in 8
@@ -18,6 +18,7 @@ _FAR_TAIL = 10  # with n * min(tau, 1 - tau) below this, a few large errors deci
 # this share of the variance: they would cross the fit only absurdly far away.
 _SLIGHT = 0.1
 _SPARE = 0.2  # of a typical row's influence: how far a score must be able to pass its limit
+_ROUNDING = 1e-7  # in Wald margins
 _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
 
 
@@ -43,29 +44,33 @@ def rows_beyond(sandwich: Sandwich) -> int:
     return int(np.count_nonzero(r > 0 if sandwich.settings.tau >= 0.5 else r < 0))
 
 
+def _rests_on(number: float, noun: str) -> str:
+    count = max(round(number), 1)
+    return f"it rests on only {count} {noun.format('s' * (count > 1))}"
+
+
 def too_few(sandwich: Sandwich, rows: float) -> str:
     """The reason for a contrast with this effective number of rows that no test can bound."""
-    rests = f"it rests on about {_count(rows, 'row')}"
-    if rows < FEWEST_ROWS or tail_share(sandwich) == 0.5:
-        return rests
-    return f"{rests}, too few for this tau; {rows_beyond(sandwich)} in all lie beyond the fit"
+    tail = f", too few for this tau (rows beyond the fit, in all: {rows_beyond(sandwich)})"
+    return _rests_on(rows, "row{}") + tail * bool(rows >= FEWEST_ROWS)
 
 
-def _count(number: float, noun: str) -> str:
-    count = max(round(number), 1)
-    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
-
-
-def _bounded(z: np.ndarray, tau: float, critical: float) -> np.ndarray:
-    """For each column of influences, whether a sign test can reject on both sides. It cannot if,
-    even with every row on one side of the fit, the score stays within its critical value."""
-    power = np.sum(z**2, axis=0)
-    typical = np.sqrt(np.sum((z**2) ** 2, axis=0) / power)
-    slight = np.abs(z) < _SLIGHT * typical
-    z = np.where(slight & (np.sum(z**2, axis=0, where=slight) < _SLIGHT * power), 0.0, z)
-    up, down = z.clip(min=0).sum(axis=0), -z.clip(max=0).sum(axis=0)
+def _can_reject(
+    up: np.ndarray, down: np.ndarray, power: np.ndarray, tau: float, critical: float
+) -> np.ndarray:
+    """Whether a sign test can reject on both sides, given the sums of the rows' positive, negative
+    and squared influences, in units of a typical one. It cannot if, even with every row on one side
+    of the fit, the score stays within its critical value."""
     room = np.minimum(tau * up + (1 - tau) * down, (1 - tau) * up + tau * down)
-    return np.asarray(room > critical * np.sqrt(tau * (1 - tau) * power) + _SPARE * typical)
+    return np.asarray(room > critical * np.sqrt(tau * (1 - tau) * power) + _SPARE)
+
+
+def _sums(z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Those that `_can_reject` takes, for each column of influences."""
+    z = z / np.sqrt(np.sum((z**2) ** 2, axis=0) / np.sum(z**2, axis=0))
+    power, slight = np.sum(z**2, axis=0), np.abs(z) < _SLIGHT
+    z[slight & (np.sum(z**2, axis=0, where=slight) < _SLIGHT * power)] = 0.0
+    return z.clip(min=0).sum(axis=0), -z.clip(max=0).sum(axis=0), power
 
 
 def _skewness(values: np.ndarray) -> np.ndarray:
@@ -89,21 +94,24 @@ def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndar
 
 
 def _support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
-    # Influences at a constant density, so that what is withheld does not depend on the errors.
-    z = sandwich.design.basis @ contrasts.T * sandwich.sample.sample_weight[:, None]
+    z = sandwich.plain_influence(contrasts @ sandwich.design.to_terms)
     z /= np.abs(z).max(axis=0)
-    rows, units = Dependence().effective_units(z), sandwich.dependence.effective_units(z)
     withheld = np.full(len(contrasts), "", object)
     if sandwich.dependence.unit is not None:
-        few, noun = units < FEWEST_UNITS, sandwich.dependence.noun
-        withheld[few] = [f"it rests on about {_count(count, noun)}" for count in units[few]]
-    unbounded = ~_bounded(z, tail_share(sandwich), stdtrit(sandwich.degrees, (1 + level) / 2))
-    withheld[unbounded] = [too_few(sandwich, count) for count in rows[unbounded]]
+        units = sandwich.dependence.effective_units(z)
+        few = units < FEWEST_UNITS
+        withheld[few] = [_rests_on(count, sandwich.dependence.noun) for count in units[few]]
+    # The test must have room in the contrast as a whole, and in the rows of a level by themselves.
+    test = tail_share(sandwich), stdtrit(sandwich.degrees, (1 + level) / 2)
+    rows, own = Dependence().effective_units(z), sandwich.design.fewest_rows(contrasts)
+    for counts, sums in ((rows, _sums(z)), (own, (own, 0 * own, own))):
+        few = ~_can_reject(*sums, *test)
+        withheld[few] = [too_few(sandwich, count) for count in counts[few]]
     return Support(_critical_values(sandwich, z, level), rows, withheld)
 
 
 def support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
-    """For contrasts that are not 0. It needs no other fit."""
+    """For contrasts of the terms that the model does not hold at 0."""
     chunks = min(len(contrasts), len(contrasts) * len(sandwich.residuals) // _CHUNK + 1)
     parts = [_support(sandwich, part, level) for part in np.array_split(contrasts, chunks)]
     return Support(*map(np.concatenate, zip(*parts, strict=True)))
@@ -114,6 +122,5 @@ def margins(sandwich: Sandwich, contrast: np.ndarray, wald: np.ndarray, rows: fl
     linear = (sandwich.settings.tau, sandwich.settings.q) == (0.5, 2)  # the two kinds then agree
     if linear or not wald.all() or (rows * tail_share(sandwich) >= PLENTY and not sandwich.tied):
         return wald
-    return np.array(
-        [score_bound(sandwich, -contrast, wald[0]), score_bound(sandwich, contrast, wald[1])]
-    )
+    # A bound at a tied value of y belongs to the interval, and rounding must not push it out.
+    return np.array(score_bounds(sandwich, contrast, wald, rows)) + sandwich.tied * _ROUNDING * wald

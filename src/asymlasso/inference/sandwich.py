@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asymlasso.inference.density import curvatures
+from asymlasso.inference.density import crowding, curvatures
 from asymlasso.inference.dependence import Dependence, dependence_of
 from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.loss import psi
@@ -74,11 +74,16 @@ class Sandwich:
         n, k = self.design.basis.shape
         return n - k if self.residuals.any() else 0
 
-    @property
+    @cached_property
     def tied(self) -> bool:
-        """Whether ties in y put more rows on the fit than it has parameters. Near q = 1, the
-        estimate is then far from normal."""
-        return bool(np.count_nonzero(self.residuals == 0) > self.design.basis.shape[1])
+        """Whether ties in y put so many more rows on the fit than it has parameters that they count
+        beside the scores' deviation. The estimate is then far from normal."""
+        (n, k), tau = self.design.basis.shape, self.settings.tau
+        return bool(np.count_nonzero(self.residuals == 0) - k > np.sqrt(n * tau * (1 - tau)) / 2)
+
+    @cached_property
+    def crowding(self) -> np.ndarray:
+        return crowding(self.residuals, self.design.basis.shape[1], self.settings.q)
 
     @cached_property
     def parameters(self) -> np.ndarray:
@@ -135,6 +140,10 @@ class Sandwich:
     def influence(self, contrasts: np.ndarray) -> np.ndarray:
         """Rows x contrasts: the factor of each psi(e_i) in the error of each contrast."""
         return self.design.basis @ (self.bread @ contrasts.T) * self.sample.sample_weight[:, None]
+
+    def plain_influence(self, contrasts: np.ndarray) -> np.ndarray:
+        """The same at a constant curvature. It depends on the design alone, and not on y."""
+        return self.design.basis @ contrasts.T * self.sample.sample_weight[:, None]
 
     @cached_property
     def covariance(self) -> np.ndarray:

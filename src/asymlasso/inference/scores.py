@@ -11,12 +11,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import brentq
 
-from asymlasso.inference.density import crowding
 from asymlasso.inference.sandwich import Sandwich, balanced_psi, exact_zeros
 from asymlasso.loss import psi
 from asymlasso.solver import fit_unpenalised
 
 _FAR = 40.0  # Wald margins: a bound beyond this is no bound
+_FAR_LINEAR = 4.0  # the same for a linear expansion, which is not to be trusted further out
+_PRECISION = 1e-9  # of a bound, in margins
 # Rows x parameters^2. In a larger model the other parameters follow a contrast by their linear
 # expansion, since two fits for each term would take too long.
 _REFIT_WORK = 2e7
@@ -34,32 +35,42 @@ def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, sandwich: Sandwich
     return np.asarray(fit_unpenalised(X, y, weights, s.tau, s.q, False, s.tol, s.max_iter).coef[0])
 
 
-def _linear_scores(sandwich: Sandwich, contrasts: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """How far the scores fall when the contrasts rise by given steps, without another fit."""
+def _linear_scores(
+    sandwich: Sandwich, contrasts: np.ndarray, far: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """How far the scores fall when the contrasts rise by steps of up to `far`, with no new fit."""
     tau, q, r = sandwich.settings.tau, sandwich.settings.q, sandwich.residuals
     directions = sandwich.bread @ contrasts.T
     z = sandwich.design.basis @ directions
     moves = z @ np.linalg.inv(contrasts @ directions)
     # A new fit would hold the crowded rows near 0 again, unless they rest on these contrasts alone.
     own = np.sum(z * moves, axis=1) / np.maximum(sandwich.row_variance, np.finfo(float).tiny)
-    free = 1 - crowding(r, len(directions), q) * (1 - own)
-    z *= (free * sandwich.sample.sample_weight)[:, None]
-    return lambda steps: (sandwich.psi - psi(r - moves @ steps, tau, q)) @ z
+    z *= ((1 - sandwich.crowding * (1 - own)) * sandwich.sample.sample_weight)[:, None]
+    rows = (np.abs(r) <= np.abs(moves) @ far) | (q > 1)  # at q = 1, only rows that cross count
+    before, r, moves, z = sandwich.psi[rows], r[rows], moves[rows], z[rows]
+    return lambda steps: (before - psi(r - moves @ steps, tau, q)) @ z
 
 
-def _linear_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
-    scores = _linear_scores(sandwich, contrast[None])
+def _linear_bounds(
+    sandwich: Sandwich, contrast: np.ndarray, margins: np.ndarray, far: float
+) -> list[float]:
+    scores = _linear_scores(sandwich, contrast[None], np.array([far]))
 
-    def excess(margins: float) -> float:
-        return float(scores(np.array([margins * margin]))[0] / margin - 1) if margins else -1.0
+    def excess(step: float, limit: float) -> float:
+        return float(scores(np.array([np.sign(limit) * step]))[0] / limit - 1) if step else -1.0
 
-    return margin * float(brentq(excess, 0, _FAR, xtol=1e-7)) if excess(_FAR) > 0 else np.inf
+    def bound(limit: float) -> float:
+        if excess(far, limit) <= 0:
+            return np.inf
+        return float(brentq(excess, 0, far, (limit,), xtol=_PRECISION * abs(limit), maxiter=500))
+
+    return [bound(-margins[0]), bound(margins[1])]
 
 
-def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
+def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float, far: float) -> float:
     """The score is the Lagrange multiplier of the tested value. So the fit at which it reaches the
     margin minimises loss - t * contrast, and that term is the loss of one more row, far above."""
-    t, far = margin / (contrast @ sandwich.bread @ contrast), _FAR * margin
+    t = margin / (contrast @ sandwich.bread @ contrast)
     length = np.linalg.norm(contrast) / np.sqrt(len(contrast) / len(sandwich.residuals))
     X = np.vstack([sandwich.design.basis, contrast / length])  # as long as a typical row
     weights = np.append(sandwich.sample.sample_weight, t * length / sandwich.settings.tau)
@@ -67,17 +78,24 @@ def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> floa
     return float(bound) if bound < 0.99 * far else np.inf
 
 
-def score_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float) -> float:
-    """How far above its estimate the contrast can be before its score exceeds `margin`."""
-    exact = sandwich.settings.q == 1 and _refits(sandwich)
-    return (_rank_bound if exact else _linear_bound)(sandwich, contrast, margin)
+def score_bounds(
+    sandwich: Sandwich, contrast: np.ndarray, margins: np.ndarray, rows: float
+) -> list[float]:
+    """How far below and above its estimate the contrast can be, before its score exceeds these two
+    margins. It is infinite if the score never does. The contrast rests on `rows` rows."""
+    # A bound can be a whole step of a tied y, which is about sqrt(rows) margins.
+    unit = margins.max() * (np.sqrt(rows) if sandwich.tied else 1)
+    if sandwich.settings.q > 1 or not _refits(sandwich):
+        return _linear_bounds(sandwich, contrast, margins, _FAR_LINEAR * unit)
+    sides = zip((-contrast, contrast), margins, strict=True)
+    return [_rank_bound(sandwich, side, margin, _FAR * unit) for side, margin in sides]
 
 
 def null_scores(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The scores for the hypothesis that these orthonormal contrasts have these values."""
     estimate = contrasts @ sandwich.parameters - values
     if not _refits(sandwich):
-        return -_linear_scores(sandwich, contrasts)(-estimate)
+        return -_linear_scores(sandwich, contrasts, np.abs(estimate))(-estimate)
     basis, s = sandwich.design.basis, sandwich.sample.sample_weight
     others = basis @ np.linalg.svd(contrasts).Vh[len(contrasts) :].T
     r = sandwich.residuals + basis @ (estimate @ contrasts)

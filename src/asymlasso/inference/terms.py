@@ -126,9 +126,13 @@ class Inference:
             self._by_level[level] = Intervals(self._terms, *numbers, withheld)
         return self._by_level[level]
 
-    @one_blas_thread
     def joint_p_values(self) -> np.ndarray:
         """For each selected group, the p-value that all its coefficients are 0. Else NaN."""
+        return self._joint_p_values
+
+    @cached_property
+    @one_blas_thread
+    def _joint_p_values(self) -> np.ndarray:
         p = np.full(len(self.sample.labels), np.nan)
         for group in () if self._refusal else np.flatnonzero(self.fit.blocks >= 0):
             p[group] = joint_p_value(self._sandwich, group)
@@ -144,9 +148,10 @@ class Inference:
 
     def _alias_reason(self, contrast: np.ndarray) -> str:
         others = self._sandwich.design.aliased_with(contrast)[1:] & (contrast[1:] == 0)
-        names = [str(self.sample.labels[g]) for g in np.unique(self.sample.groups[others])]
+        groups = np.setdiff1d(self.sample.groups[others], self.sample.groups[contrast[1:] != 0])
+        names = [str(self.sample.labels[g]) for g in groups]
         more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        return f"it is aliased with {', '.join(names[:_NAMED]) or 'other terms'}{more}"
+        return f"it is aliased with {', '.join(names[:_NAMED]) or 'other terms of its group'}{more}"
 
     @one_blas_thread
     def _intervals(self, contrasts: np.ndarray, level: float) -> Intervals:
@@ -159,7 +164,7 @@ class Inference:
         withheld[aliased] = [self._alias_reason(contrast) for contrast in contrasts[aliased]]
         reach[~c.any(axis=1) & ~aliased] = 0.0  # the model holds these at 0
         if len(live := np.flatnonzero(c.any(axis=1) & ~aliased)):
-            critical, rows, withheld[live] = support(sandwich, c[live], level)
+            critical, rows, withheld[live] = support(sandwich, contrasts[live], level)
             errors[live] = sandwich.std_error(c[live])
             for i, limits, count in zip(live, critical, rows, strict=True):
                 if not withheld[i]:
