@@ -148,8 +148,9 @@ class Answers:
 
         from asymlasso.results import figures
 
+        figure = pyplot.figure(layout="none")
         try:
-            getattr(figures, name)(analysis, figure := pyplot.figure(), *options)
+            getattr(figures, name)(analysis, figure, *options)
         except BaseException:
             pyplot.close(figure)
             raise

@@ -8,7 +8,6 @@ import yaml
 from pydantic import Field
 
 from asymlasso.data.spec import Dataset
-from asymlasso.data.yaml_file import read_yaml
 from asymlasso.errors import InputError
 from asymlasso.schema import Run
 from asymlasso.settings import PRESETS, Settings
@@ -41,7 +40,11 @@ class OneFit(Run):
 
 def describe_run(config: Path | None, options: dict[str, Any]) -> OneFit:
     """The run in `config`, if there is one, changed by the options that were given."""
-    keys = read_yaml(config) if config else {}
+    keys: dict[str, Any] = {}
+    if config:
+        from asymlasso.data.yaml_file import read_yaml  # slow to import
+
+        keys = read_yaml(config)
     datasets = keys.get("datasets") or [{}]
     if not (isinstance(datasets, list) and len(datasets) == 1 and isinstance(datasets[0], dict)):
         raise InputError(f"{config}: `datasets` should be a list of one data set")

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
+from matplotlib.transforms import Bbox
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#999999"
-WIDTH = 7.5  # inches
+WIDTH, _PAD = 7.5, 0.08  # inches
 
 Legend = dict[str, Artist]  # what each label stands for
 
@@ -46,7 +47,7 @@ def offsets(taus: Sequence[float]) -> np.ndarray:
 
 
 def panels(figure: Figure, heights: Sequence[float], across: int = 1) -> Iterator[Axes]:
-    """Size the figure, and add a panel for each of the `heights`, in inches."""
+    """Add a panel for each of the `heights`: inches, without the labels around it."""
     across = min(across, len(heights))
     rows = [max(heights[k : k + across]) for k in range(0, len(heights), across)]
     figure.set_size_inches(WIDTH, sum(rows))
@@ -54,7 +55,7 @@ def panels(figure: Figure, heights: Sequence[float], across: int = 1) -> Iterato
     for k in range(len(heights)):
         ax = figure.add_subplot(grid[k])
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(8 if across == 1 else 5, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(FuncFormatter(_tick))
         ax.spines[["top", "right"]].set_visible(False)
         yield ax
@@ -97,25 +98,77 @@ def say(ax: Axes, text: str) -> None:
 
 
 def finish(figure: Figure, legend: Legend, x: str = "", y: str = "") -> Figure:
-    """Add shared axis labels and the legend below them, and fit the panels in, once.
+    """Add shared axis labels and the legend, and place the panels so that every label fits.
 
-    A layout engine would measure every label three times for each file, which takes longer than
-    a small fit.
+    This measures each label once. One of matplotlib's layout engines would do so several times for
+    each file, which takes longer than a small fit.
     """
-    width, height = figure.get_size_inches()
-    below = 0.0
-    if legend:
-        em = figure.text(0, 0, "").get_fontsize() / 72
-        widest = em * (4.5 + 0.62 * max(map(len, legend)))
-        columns = math.ceil(len(legend) / math.ceil(len(legend) / max(1, width // widest)))
-        box = figure.legend(
-            list(legend.values()), list(legend), loc="lower center", ncols=columns, frameon=False
-        )
-        below = box.get_window_extent().height / figure.dpi + em / 2
-    figure.set_size_inches(width, height := height + below + 0.3 * bool(x))
+    below = _PAD + _add_legend(figure, legend)
+    left, bottom = _PAD, below
     if x:
-        figure.supxlabel(x, y=(below + 0.03) / height, fontsize="medium")
+        x_label = figure.supxlabel(x, fontsize="medium")
+        bottom += _inches(x_label)[1] + _PAD / 2
     if y:
-        figure.supylabel(y, x=0.01, y=(1 + below / height) / 2, fontsize="medium")
-    TightLayoutEngine(pad=0.6, rect=(0, below / height, 1, 1)).execute(figure)
+        y_label = figure.supylabel(y, x=_PAD / WIDTH, fontsize="medium")
+        left += _inches(y_label)[0] + _PAD / 2
+    height = _place_panels(figure, left, bottom)
+    if x:
+        x_label.set_y(below / height)
+    if y:
+        y_label.set_y((1 + bottom / height) / 2)
     return figure
+
+
+def _inches(artist: Any) -> np.ndarray:
+    return artist.get_window_extent().size / artist.figure.dpi
+
+
+def _add_legend(figure: Figure, legend: Legend) -> float:
+    """At the foot, in as few rows as fit. Returns its height."""
+    if not legend:
+        return 0.0
+    em = FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points() / 72
+    widths = [em * (4.8 + 0.62 * len(label)) for label in legend]
+    for rows in range(1, len(legend) + 1):
+        columns = math.ceil(len(legend) / rows)
+        if sum(map(max, np.array_split(widths, columns))) <= WIDTH:
+            break
+    place: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0.2, "frameon": False}
+    box = figure.legend(list(legend.values()), list(legend), ncols=columns, **place)
+    return float(_inches(box)[1])
+
+
+def _margins(ax: Axes) -> np.ndarray:
+    """The inches that a panel's labels take to its left, below, to its right and above."""
+    for axis in (ax.xaxis, ax.yaxis):
+        if not axis.get_label_text():
+            axis.set_label_coords(0, 0)  # or each draw measures the ticks to place it
+    boxes = [axis.get_tightbbox(for_layout_only=True) for axis in (ax.xaxis, ax.yaxis)]
+    whole = Bbox.union([ax.bbox, *filter(None, boxes)])
+    margins = np.abs(whole.extents - ax.bbox.extents) / ax.figure.dpi
+    if ax.get_title():
+        margins[3] = _inches(ax.title)[1] + _PAD
+    return margins + _PAD
+
+
+def _place_panels(figure: Figure, left: float, bottom: float) -> float:
+    """Share the width among the panels, and make the figure as high as they need."""
+    grid = figure.axes[0].get_gridspec()
+    assert grid is not None
+    margins = np.zeros((grid.nrows * grid.ncols, 4))
+    margins[: len(figure.axes)] = [_margins(ax) for ax in figure.axes]
+    margins = margins.reshape(grid.nrows, grid.ncols, 4)
+    before, after = margins[:, :, [0, 2]].max(axis=0).T
+    under, over = margins[:, :, [1, 3]].max(axis=1).T
+    heights = np.array(grid.get_height_ratios())
+    width = (WIDTH - left - _PAD - before.sum() - after.sum()) / grid.ncols
+    total = bottom + np.sum(under + heights + over)
+    xs = left + np.cumsum(before + width + after) - width - after
+    ys = total - np.cumsum(over + heights + under) + under
+    figure.set_size_inches(WIDTH, total)
+    for k, ax in enumerate(figure.axes):
+        row, column = divmod(k, grid.ncols)
+        ax.set_position((xs[column] / WIDTH, ys[row] / total, width / WIDTH, heights[row] / total))
+        if (excess := _inches(ax.title)[0] / (width + 2 * _PAD)) > 1:
+            ax.title.set_fontsize(float(ax.title.get_fontsize()) / excess)
+    return float(total)

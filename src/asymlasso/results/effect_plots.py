@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch
 
 from asymlasso.results import canvas
@@ -17,8 +18,11 @@ from asymlasso.results.effects import Effect, chains
 from asymlasso.results.plots import ADDED, MOST_ROWS, plot_rows
 from asymlasso.results.text import figure_text
 
-HEIGHT = 2.0  # inches, of a panel with curves
+HEIGHT = 1.5  # inches, of a panel with curves
 _MOST_SLICES = 3  # of an interaction
+# Where a spline has few rows, its band can be so wide that it would flatten the rest of the plot.
+# It is left out beyond this many times the sum of the curve's range and the band's usual width.
+_WIDEST = 3
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,10 @@ def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[P
         if _is_level(x):
             names = [figure_text(_value(value), 22) for value in x]
             draw = partial(_draw_levels, curves, names, counts, analysis.taus)
-            height = 0.7 + min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
+            height = min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
             yield Panel(title, draw, max(height, HEIGHT), wide=len(x) > 2)
         else:
-            yield Panel(title, partial(_draw_curves, curves, x, level, along != effect.name))
+            yield Panel(title, partial(_draw_curves, curves, x, level, effect))
 
 
 def _is_level(values: pd.Series) -> bool:
@@ -100,20 +104,28 @@ def _band(ax: Axes, x: np.ndarray, curve: pd.DataFrame, colour: Any, level: floa
 
 
 def _draw_curves(
-    curves: Callable[[], list[pd.DataFrame]], x: pd.Series, level: float, label: bool, ax: Axes
+    curves: Callable[[], list[pd.DataFrame]], at: pd.Series, level: float, effect: Effect, ax: Axes
 ) -> Legend:
-    tables = curves()
+    tables, x = curves(), at.to_numpy()
     taus = [table["tau"].iloc[0] for table in tables]
     legend = canvas.tau_legend(taus)
     ax.axhline(0, color=GREY, linewidth=0.8)
     for curve, colour in zip(tables, canvas.tau_colours(taus), strict=True):
-        selected = curve["selected"].all()
-        legend |= _band(ax, x.to_numpy(), curve, colour, level)
-        ax.plot(x.to_numpy(), curve["estimate"].to_numpy(), "-" if selected else "--", color=colour)
-        if not selected and curve["estimate"].notna().any():
-            legend[f"{ADDED} "] = key(linestyle="--")
-    if label:
-        ax.set_xlabel(figure_text(x.name, 30))
+        y, width = curve["estimate"].to_numpy(), curve["upper"] - curve["lower"]
+        widest = _WIDEST * (np.ptp(y) + width.quantile(0.25)) if effect.is_spline else np.inf
+        banded, selected = (width <= widest).to_numpy(), curve["selected"].all()
+        legend |= _band(ax, x, curve[["lower", "upper"]].where(width <= widest), colour, level)
+        ax.plot(x, np.where(banded, y, np.nan), "-" if selected else "--", color=colour)
+        if not selected and banded.any():
+            legend[f"{ADDED} "] = key(linestyle="--")  # the open point has the same words
+        if selected and not banded.all():
+            ax.plot(x, y, ":", color=colour, linewidth=1)
+            legend["too few rows for a useful band"] = key(linestyle=":", linewidth=1)
+    if x.dtype.kind == "M":
+        ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=4))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+    if at.name != effect.name:
+        ax.set_xlabel(figure_text(at.name, 24))
     return legend
 
 

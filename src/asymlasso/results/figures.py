@@ -20,7 +20,7 @@ from asymlasso.results.canvas import Legend
 from asymlasso.results.effect_plots import HEIGHT, effect_panels
 from asymlasso.results.text import figure_text
 
-MOST_PANELS, MOST_INCHES = 12, 11.0
+MOST_PANELS, MOST_INCHES = 12, 8.5  # the inches are without labels
 
 
 def style() -> AbstractContextManager[None]:
@@ -109,7 +109,7 @@ def _each_tau(analysis: Analysis, figure: Figure, y: str, plot: Callable[..., Le
     analysis, note = replace(analysis, results=searched).thinned()
     count = len(analysis.results)
     legend: Legend = {}
-    axes = canvas.panels(figure, [3.4 if count == 1 else 2.4] * count, 2 if count == 4 else 3)
+    axes = canvas.panels(figure, [2.8 if count == 1 else 1.9] * count, 2 if count == 4 else 3)
     for result, ax in zip(analysis.results, axes, strict=True):
         legend |= plot(result, ax)
         canvas.title(ax, f"τ = {result.tau:.4g}")
@@ -118,8 +118,9 @@ def _each_tau(analysis: Analysis, figure: Figure, y: str, plot: Callable[..., Le
 
 
 def _nothing(figure: Figure) -> str:
-    [ax] = canvas.panels(figure, [1.0])
+    [ax] = canvas.panels(figure, [0.5])
     canvas.say(ax, plots.NOTHING)
+    canvas.finish(figure, {})
     return plots.NOTHING
 
 
@@ -137,5 +138,5 @@ def figures(
     applies = {"taus": len(analysis.results) > 1, "path": searched, "cv": searched}
     for name in names:
         if applies.get(name, True):
-            figure = FigureCanvasAgg(Figure(dpi=dpi)).figure
+            figure = FigureCanvasAgg(Figure(dpi=dpi, layout="none")).figure
             yield name, _FIGURES[name](analysis, figure, level), figure

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.result import Result
 from asymlasso.results.text import plain_text
 
 _FEW_BEYOND = 50  # rows beyond a fit, below which their number is worth saying
+_MOST_REASONS = 6
 TUNING = {
     "cv": "chosen by cross-validation",
     "bic": "chosen by BIC",
@@ -130,14 +132,20 @@ def _aliased(analysis: Analysis) -> Iterator[str]:
 
 
 def _withheld(analysis: Analysis, level: float) -> Iterator[str]:
-    reasons: dict[str, dict[str, None]] = defaultdict(dict)
-    for result in analysis.results:
-        table = result.table(level)
-        for term, reason in table.loc[table["withheld"] != "", ["term", "withheld"]].to_numpy():
-            reasons[reason][term] = None
-    for reason, terms in reasons.items():
-        where = [r for r in analysis.results if r.table(level)["withheld"].eq(reason).any()]
-        yield f"No interval is given{_where(analysis, where)} for {named(terms, 4)}: {reason}."
+    """The commonest reasons. A spline's single columns are of no interest, so they are left out."""
+    table = pd.concat(result.table(level) for result in analysis.results)
+    in_spline = np.append(analysis.in_spline, False)[table.index]
+    table = table[(table["withheld"] != "") & ~in_spline]
+    reasons = table["withheld"].value_counts().index
+    for reason in reasons[:_MOST_REASONS]:
+        own = table[table["withheld"] == reason]
+        where = _where(analysis, [r for r in analysis.results if r.tau in own["tau"].to_numpy()])
+        yield f"No interval is given{where} for {named(own['term'].unique(), 3)}: {reason}."
+    if rest := table["term"][table["withheld"].isin(reasons[_MOST_REASONS:])].nunique():
+        yield (
+            f"The table of coefficients gives other reasons, for {counted(rest, 'term')}, in its "
+            "column `withheld`."
+        )
 
 
 def _coding(analysis: Analysis) -> Iterator[str]:
