@@ -20,6 +20,7 @@ from matplotlib.transforms import Bbox
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#999999"
 WIDTH, _PAD = 7.5, 0.08  # inches
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Legend = dict[str, Artist]  # what each label stands for
 
@@ -77,14 +78,18 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 
 
 def log_ticks(axis: Axis, values: np.ndarray) -> None:
-    """Plain numbers on a log axis. Matplotlib's own labels are mathematics, which is slow."""
+    """Plain text on a log axis. Matplotlib's own labels are mathematics, which is slow."""
     decades = np.log10(values.max() / values.min())
     if decades >= 1:
-        axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=5))
+        axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=6))
     else:
         axis.set_major_locator(MaxNLocator(3))
-    axis.set_major_formatter(FuncFormatter(_tick))
+    axis.set_major_formatter(FuncFormatter(_power if decades >= 2 else _tick))
     axis.set_ticks([], minor=True)
+
+
+def _power(value: float, _: int) -> str:
+    return "10" + str(round(math.log10(value))).translate(_RAISED)
 
 
 def _tick(value: float, _: int) -> str:

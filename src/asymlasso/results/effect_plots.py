@@ -66,7 +66,7 @@ def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[P
             names = [figure_text(_value(value), 22) for value in x]
             draw = partial(_draw_levels, curves, names, counts, analysis.taus)
             height = min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
-            yield Panel(title, draw, max(height, HEIGHT), wide=len(x) > 2)
+            yield Panel(title, draw, max(height, HEIGHT / 2), wide=len(x) > 2)
         else:
             yield Panel(title, partial(_draw_curves, curves, x, level, effect))
 

@@ -60,7 +60,10 @@ def clearest_terms(analysis: Analysis, level: float, most: int) -> tuple[pd.Data
     if not (splines := analysis.in_spline[chosen.index]).all():
         chosen = chosen[~splines]
     distance = (chosen["estimate"] / chosen["std_error"]).abs().fillna(0).groupby(level=0).max()
-    shown = distance.nlargest(most).index
+    # Each group's clearest column comes before any group's second.
+    distance = distance.sort_values(ascending=False, kind="stable")
+    place = distance.groupby(analysis.sample.groups[distance.index]).cumcount()
+    shown = place.sort_values(kind="stable").index[:most]
     return table[table.index.isin(shown)], _cut(len(shown), len(distance), "clearest")
 
 

@@ -106,10 +106,10 @@ def _performance(analysis: Analysis) -> Iterator[str]:
                 column.append(cell)
     yield "Loss, and the quantile level attained"
     yield from _aligned({"rows": columns["rows"]} | columns)
-    for level, coverage, width, _ in analysis.interval_coverage().to_numpy():
+    for level, coverage, width, rows in analysis.interval_coverage().to_numpy():
         yield (
-            f"The {level:.0%} prediction intervals hold {coverage:.1%} of the test rows, and are "
-            f"{_number(width)} wide on average."
+            f"The {level:.0%} prediction intervals hold {coverage:.1%} of the {rows:,.0f} test "
+            f"rows. Their mean width is {_number(width)}."
         )
 
 
