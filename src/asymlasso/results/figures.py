@@ -46,21 +46,23 @@ def effects(
     found = list(islice(effect_panels(analysis, level, names), MOST_PANELS + 1))
     if not found:
         return _nothing(figure)
-    shown = found[:MOST_PANELS]
-    across = 2 if len(shown) == 4 or any(panel.wide for panel in shown) else 3
-    heights = [panel.height for panel in shown]
-    while sum(max(heights[k : k + across]) for k in range(0, len(heights), across)) > MOST_INCHES:
-        heights.pop()
+    across = 2 if len(found) == 4 or any(panel.wide for panel in found[:MOST_PANELS]) else 3
+    for count in range(MOST_PANELS, 0, -1):
+        # Panels of one height share a row, and keep their order.
+        shown = sorted(found[:count], key=lambda panel: -panel.height)
+        heights = [panel.height for panel in shown]
+        if sum(heights[::across]) <= MOST_INCHES:
+            break
     legend: Legend = {}
-    for panel, ax in zip(shown, canvas.panels(figure, heights, across), strict=False):
+    for panel, ax in zip(shown, canvas.panels(figure, heights, across), strict=True):
         legend |= panel.draw(ax)
         canvas.title(ax, panel.title)
-    cut = "; not all terms have room here" if len(heights) < len(found) else ""
+    cut = ": the most important terms" if len(heights) < len(found) else ""
     label = f"Effects on {figure_text(analysis.response, 30)}, relative to its average{cut}"
     canvas.finish(figure, legend, x=label)
     return (
         "What each selected term adds to the fitted value, less its average over the rows, with "
-        f"pointwise {100 * level:g}% intervals. The most important terms come first. A fused chain "
+        f"pointwise {100 * level:g}% intervals. A fused chain "
         f"shows its coefficients: a flat stretch is a block of tied groups.{note}"
     )
 

@@ -12,7 +12,7 @@ from asymlasso.results.text import plain_text
 from asymlasso.results.wording import TUNING, counted, findings, named
 
 _WIDTH = 100
-_MOST_GROUPS, _MOST_TERMS = 40, 25
+_MOST_GROUPS, _MOST_TERMS = 30, 25
 
 
 def describe(analysis: Analysis, level: float = 0.95) -> str:

@@ -1,6 +1,6 @@
 """What a reader must be told about a fit, in whole sentences."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -11,7 +11,7 @@ from asymlasso.results.result import Result
 from asymlasso.results.text import plain_text
 
 _FEW_BEYOND = 50  # rows beyond a fit, below which their number is worth saying
-_MOST_REASONS = 6
+_MOST_REASONS, _MOST_NAMES = 6, 8
 TUNING = {
     "cv": "chosen by cross-validation",
     "bic": "chosen by BIC",
@@ -33,7 +33,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def named(names: Iterable[object], most: int = 8) -> str:
+def named(names: Iterable[object], most: int = _MOST_NAMES) -> str:
     """As in "a, b, c and 12 more"."""
     names = list(names)
     shown = ", ".join(plain_text(name, 60) for name in names[:most]) or "none"
@@ -123,11 +123,15 @@ def _tails(analysis: Analysis) -> Iterator[str]:
 
 def _aliased(analysis: Analysis) -> Iterator[str]:
     aliased = np.any([result.inference.aliased[1:] for result in analysis.results], axis=0)
-    if aliased.any():
-        terms = named(analysis.results[0].columns[k] for k in np.flatnonzero(aliased))
+    columns, sample = np.flatnonzero(aliased), analysis.sample
+    names = [analysis.results[0].columns[k] for k in columns]
+    if len(names) > _MOST_NAMES:
+        counts = Counter(sample.labels[group] for group in sample.groups[columns])
+        names = [f"{n} of {group}" if n > 1 else str(group) for group, n in counts.items()]
+    if names:
         yield (
-            f"Aliased terms: {terms}. Each is a linear combination of others in the model, so the "
-            "data cannot tell their coefficients apart. Predictions are not affected."
+            f"Aliased terms: {named(names)}. Each is a linear combination of others in the model, "
+            "so the data cannot tell their coefficients apart."
         )
 
 
@@ -151,9 +155,13 @@ def _withheld(analysis: Analysis, level: float) -> Iterator[str]:
 def _coding(analysis: Analysis) -> Iterator[str]:
     if not (coding := analysis.coding):
         return
-    rows = coding.level_rows()
-    if references := coding.references({analysis.sample.labels[g] for g in analysis.ranking}):
-        levels = (f"{plain_text(name, 45)} ({counted(rows[name], 'row')})" for name in references)
-        yield f"Reference levels: {named(levels, 30)}."
+    rows, labels = coding.level_rows(), analysis.sample.labels
+    if references := coding.references({labels[group] for group in analysis.ranking}):
+        first = coding.references({labels[group] for group in analysis.ranking[:_MOST_NAMES]})
+        levels = [
+            f"{plain_text(name, 45)} ({counted(rows[name], 'row')})"
+            for name in dict.fromkeys(first + references)
+        ]
+        yield f"Reference levels: {named(levels, 10)}."
     if any(len(reduced) > 1 and any(reduced) for reduced in coding.reduced):
         yield "Interactions are centred, so main effects hold at the other variables' means."
