@@ -72,6 +72,47 @@ def test_same_numbers_as_the_estimator(done):
     assert fitted["row"].tolist() == (table.index + 2).tolist()
 
 
+def test_groups_and_effects_match_the_estimators(done):
+    table = make_table().dropna()
+    model = AdaptiveGroupLasso(tau=[0.2, 0.8]).fit(table.drop(columns="y"), table["y"])
+    numbers = ["tau", "importance", "p_joint", "p_equal"]
+    np.testing.assert_allclose(
+        read(done / "out/groups.csv")[numbers], model.group_summary()[numbers]
+    )
+    site, numbers = (
+        read(done / "out/effects.csv").query("term == 'site'"),
+        ["estimate", "lower", "rows"],
+    )
+    assert site["value"].tolist() == list("abcabc")
+    np.testing.assert_allclose(site[numbers], model.effect("site")[numbers].astype(float))
+
+
+def test_prediction_intervals_on_both_scales(tmp_path, no_figures):
+    table = make_table().dropna().assign(y=lambda t: np.exp(t["y"]))
+    table.to_csv(file := tmp_path / "table.csv", index=False)
+    options = "--response", "y", "--formula", "log(y) ~ .", "--q", 1, "--out", tmp_path / "out"
+    assert run("fit", file, *options) == 0
+    assert run("predict", tmp_path / "out", file, "--level", 0.8, "--out", tmp_path / "p.csv") == 0
+    model, found = (
+        AdaptiveGroupLasso(formula="log(y) ~ .", q=1).fit(table),
+        read(tmp_path / "p.csv"),
+    )
+    ends = model.predict_interval(table, 0.8)
+    np.testing.assert_allclose(found[["lower", "upper"]], ends)
+    np.testing.assert_allclose(found[["lower_y", "upper_y"]], np.exp(ends))
+    np.testing.assert_allclose(read(tmp_path / "out/fitted.csv")["fitted_y"], found["predicted_y"])
+
+
+def test_forward_folds_and_shared_selection_are_kept_in_the_config(done, tmp_path, no_figures):
+    options = "--response", "y", "--tau", 0.3, 0.7, "--forward", "--shared-selection", "--test", 0.2
+    assert run("fit", done / "table.csv", *options, "--out", tmp_path / "first") == 0
+    assert run("fit", "--config", tmp_path / "first/config.yaml", "--out", tmp_path / "again") == 0
+    assert contents(tmp_path / "first") == contents(tmp_path / "again")
+    summary = " ".join((tmp_path / "again/summary.txt").read_text(encoding="utf-8").split())
+    for said in ("earlier rows only", "One set of groups", "of the 20 test rows"):
+        assert said in summary
+
+
 def test_names_stay_text_in_a_spreadsheet(done):
     terms = read(done / "out" / "coefficients.csv")["term"][1:6].tolist()
     assert terms == ["CO(GT)", "my var", "'=1+1", "<b>", r"$\oops$"]
@@ -199,6 +240,31 @@ def test_only_an_earlier_fit_is_replaced(done, tmp_path, capsys, no_figures):
     assert run(*arguments, "--q", 1) == 0
     assert (tmp_path / "notes.yaml").read_text() == "mine"
     assert not (tmp_path / "taus.png").exists()
+
+
+def test_a_users_file_beside_a_released_model_is_kept(done, tmp_path, capsys):
+    (tmp_path / "model.json").write_text('{"format": "asymlasso model", "version": 1}')
+    (tmp_path / "groups.csv").write_text("mine")
+    status = run("fit", done / "table.csv", "--response", "y", "--out", tmp_path)
+    assert_one_line(capsys, status, "would overwrite")
+
+
+def test_an_unwritable_folder_is_found_before_the_file_is_read(done, capsys):
+    status = run("fit", "absent.csv", "--response", "y", "--out", done / "table.csv" / "out")
+    assert_one_line(capsys, status, "cannot write to --out")
+
+
+def test_a_full_disk_leaves_no_part_of_the_results(done, tmp_path, capsys, monkeypatch):
+    def fail(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(fit, "draw", fail)
+    before = contents(done / "out")
+    for out in (done / "out", tmp_path / "new" / "out"):
+        status = run("fit", done / "table.csv", "--response", "y", "--out", out)
+        assert_one_line(capsys, status, "No space left")
+    assert contents(done / "out") == before
+    assert not list(tmp_path.iterdir())
 
 
 def test_unconverged_fit_fails_and_writes_nothing(done, tmp_path, capsys):

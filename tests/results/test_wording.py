@@ -21,9 +21,9 @@ def problem(n=300, memory=0.0):
 
 def notes(X, y, cv_groups=None, **options):
     model = AdaptiveGroupLasso(**options).fit(X, y, cv_groups=cv_groups)
-    found = " ".join(model.summary().attrs["notes"])
-    assert found.replace(" ", "")[:40] in "".join(model.describe().split())
-    return found
+    found, printed = model.summary().attrs["notes"], "".join(model.describe().split())
+    assert all(note.replace(" ", "") in printed for note in found)
+    return " ".join(found)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_summary_leads_with_groups_and_stays_short():
     X = rng.normal(size=(400, 60))
     model = AdaptiveGroupLasso(tau=np.linspace(0.2, 0.8, 7), lam="bic")
     text = model.fit(X, X @ np.arange(1, 61) + rng.normal(size=400)).describe()
-    assert text.index("\nx59 ") < text.index("\nx50 ") < text.index("Loss") < text.index("Notes")
+    assert text.index("\n59 ") < text.index("\n45 ") < text.index("Loss") < text.index("Notes")
     assert len(text.splitlines()) < 250
     assert max(map(len, text.splitlines())) <= 120
 

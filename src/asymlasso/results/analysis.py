@@ -261,7 +261,7 @@ class Analysis:
             pd.DataFrame(
                 {"tau": result.tau, "lam": tuning.lambdas, "fusion": tuning.fusions}
                 | {name: getattr(tuning, name) for name in _SCORES}
-                | {"chosen": (tuning.lambdas == tuning.lam) & (tuning.fusions == tuning.fusion)}
+                | {"chosen": np.arange(len(tuning.lambdas)) == tuning.chosen}
             )
             for result in self.results
             if (tuning := result.tuning)

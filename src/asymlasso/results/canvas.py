@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rcParams
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from matplotlib.transforms import Bbox
@@ -20,6 +19,7 @@ from matplotlib.transforms import Bbox
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#999999"
 WIDTH, _PAD = 7.5, 0.08  # inches
+_LEGEND_COLUMNS = 4
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Legend = dict[str, Artist]  # what each label stands for
@@ -129,18 +129,18 @@ def _inches(artist: Any) -> np.ndarray:
 
 
 def _add_legend(figure: Figure, legend: Legend) -> float:
-    """At the foot, in as few rows as fit. Returns its height."""
+    """At the foot, in as many columns as fit. Returns its height."""
     if not legend:
         return 0.0
-    em = FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points() / 72
-    widths = [em * (4.8 + 0.62 * len(label)) for label in legend]
-    for rows in range(1, len(legend) + 1):
-        columns = math.ceil(len(legend) / rows)
-        if sum(map(max, np.array_split(widths, columns))) <= WIDTH:
-            break
     place: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0.2, "frameon": False}
-    box = figure.legend(list(legend.values()), list(legend), ncols=columns, **place)
-    return float(_inches(box)[1])
+    columns = math.ceil(len(legend) / math.ceil(len(legend) / _LEGEND_COLUMNS))
+    while True:
+        box = figure.legend(list(legend.values()), list(legend), ncols=columns, **place)
+        width, height = _inches(box)
+        if width <= WIDTH - 2 * _PAD or columns == 1:
+            return float(height)
+        box.remove()
+        columns -= 1
 
 
 def _margins(ax: Axes) -> np.ndarray:

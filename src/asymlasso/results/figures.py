@@ -7,6 +7,7 @@ Each function fills the figure that it is given, and returns the caption. No fig
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -31,8 +32,7 @@ def style() -> AbstractContextManager[None]:
 def groups(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     analysis, note = analysis.thinned()
     rows = min(len(analysis.ranking), plots.MOST_ROWS)
-    [ax] = canvas.panels(figure, [plots.rows_height(rows, len(analysis.taus))])
-    canvas.finish(figure, plots.plot_groups(analysis, ax))
+    _named_rows(analysis, figure, rows, partial(plots.plot_groups, analysis))
     return (
         "The importance of each selected group: the standard deviation of what it adds to the "
         f"fitted values, in the units of the response.{note}"
@@ -70,8 +70,7 @@ def effects(
 def coefficients(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     analysis, note = analysis.thinned()
     rows = plots.clearest_terms(analysis, level, plots.MOST_ROWS)[0].index.nunique()
-    [ax] = canvas.panels(figure, [plots.rows_height(rows, len(analysis.taus))])
-    canvas.finish(figure, plots.plot_coefficients(analysis, level, ax))
+    _named_rows(analysis, figure, rows, partial(plots.plot_coefficients, analysis, level))
     return f"The selected coefficients, with {100 * level:g}% intervals.{note}"
 
 
@@ -104,6 +103,13 @@ def cv(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     name = tuning_plots.criterion_name(analysis.results[0])
     note = _each_tau(analysis, figure, name, tuning_plots.plot_criterion)
     return f"The {name} against λ.{note}"
+
+
+def _named_rows(analysis: Analysis, figure: Figure, rows: int, plot: Callable[..., Legend]) -> None:
+    [ax] = canvas.panels(figure, [plots.rows_height(rows, len(analysis.taus))])
+    legend, label = plot(ax), ax.get_xlabel()
+    ax.set_xlabel("")  # beside long names, the panel may be narrower than its label
+    canvas.finish(figure, legend, x=label)
 
 
 def _each_tau(analysis: Analysis, figure: Figure, y: str, plot: Callable[..., Legend]) -> str:

@@ -9,7 +9,7 @@ from asymlasso.errors import InputError
 from asymlasso.results.progress import status
 from asymlasso.results.result import Result
 from asymlasso.sample import Sample
-from asymlasso.selection import Selection, select, tau_from_errors
+from asymlasso.selection import Selection, select, select_taus, tau_from_errors
 from asymlasso.settings import Settings
 
 
@@ -45,10 +45,8 @@ def fit_taus(
     if auto:
         with status("choosing tau"):
             every = [_choose_tau(sample, folds, every[0], jobs)]
-    selections = []
-    for k, settings in enumerate(every, start=1):
-        with status(f"fitting tau = {settings.tau:g} ({k} of {len(every)})"):
-            selections.append(select(sample, folds, settings, jobs))
+    with status("fitting tau = " + ", ".join(f"{settings.tau:.3g}" for settings in every)):
+        selections = select_taus(sample, folds, every, every[0].shared_selection, jobs)
     results = [
         Result(sample, columns, settings, steps.fit, steps.tuning)
         for settings, steps in zip(every, selections, strict=True)

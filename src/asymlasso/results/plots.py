@@ -20,7 +20,7 @@ ADDED = "not selected at this τ: as if added"
 
 def rows_height(rows: int, taus: int) -> float:
     """The inches that keep the labels of this many rows apart, and each row's marks."""
-    return max(rows, 4) * max(0.18, 0.07 * taus)
+    return max(rows, 4) * max(0.18, 0.06 * taus)
 
 
 def plot_groups(analysis: Analysis, ax: Axes) -> Legend:

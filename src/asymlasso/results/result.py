@@ -76,7 +76,7 @@ class Result:
     @property
     def held_out(self) -> np.ndarray | None:
         """Each row's residual in the fold that tested it."""
-        return self.tuning and self.tuning.held_out
+        return self.tuning.held_out if self.tuning else None
 
     @cached_property
     def inference(self) -> Inference:

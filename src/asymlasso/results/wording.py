@@ -85,7 +85,10 @@ def _shrunken(analysis: Analysis) -> Iterator[str]:
 def _dropped(analysis: Analysis) -> Iterator[str]:
     everywhere = np.all([result.selected for result in analysis.results], axis=0)
     if len(analysis.results) > 1 and analysis.results[0].settings.shared_selection:
-        yield "One set of groups was selected for all tau together."
+        yield (
+            "One set of groups is fitted at every tau: those that any tau selects. The "
+            "cross-validated losses are those of each tau's own selection."
+        )
     elif some := [analysis.sample.labels[g] for g in analysis.ranking if not everywhere[g]]:
         yield (
             f"Selected at some tau only: {named(some)}. That does not show an effect to be 0 at "
