@@ -164,7 +164,7 @@ def _on(ax: "Axes | None", plot: Callable[..., dict], *what: Any, **labels: str)
 
         ax = pyplot.figure(figsize=(7.5, 4.5), layout="constrained").subplots()
     if legend := plot(*what, ax):
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         ax.legend(list(legend.values()), list(legend), **place)
     ax.set(**labels)
     return ax

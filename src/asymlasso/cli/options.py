@@ -32,7 +32,7 @@ class OneFit(Run):
         """With every setting spelt out, so that no other config's values can take its place."""
         dataset = self.datasets[0].model_dump(mode="json", exclude_defaults=True)
         dataset = {"name": "data", **dataset, "file": str(Path(dataset["file"]).absolute())}
-        keys = {"studies": [], "taus": taus}
+        keys: dict[str, Any] = {"studies": [], "taus": taus}
         keys |= self.model_dump(mode="json", include={"qs", "folds", "seed"})
         keys |= settings.model_dump(mode="json", exclude={"tau", "q"}) | {"datasets": [dataset]}
         return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)

@@ -72,9 +72,8 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     stripes = np.arange(1, len(names), 2)
-    shade = {"color": "0.95", "linewidth": 0, "zorder": 0, "transform": ax.get_yaxis_transform()}
     edges = np.add.outer(stripes, [-0.5, 0.5, np.nan]).ravel()
-    ax.fill_betweenx(edges, 0, 1, **shade)
+    ax.fill_betweenx(edges, 0, 1, color="0.95", lw=0, zorder=0, transform=ax.get_yaxis_transform())
 
 
 def log_ticks(axis: Axis, values: np.ndarray) -> None:
@@ -150,7 +149,7 @@ def _margins(ax: Axes) -> np.ndarray:
             axis.set_label_coords(0, 0)  # or each draw measures the ticks to place it
     boxes = [axis.get_tightbbox(for_layout_only=True) for axis in (ax.xaxis, ax.yaxis)]
     whole = Bbox.union([ax.bbox, *filter(None, boxes)])
-    margins = np.abs(whole.extents - ax.bbox.extents) / ax.figure.dpi
+    margins = np.abs(np.subtract(whole.extents, ax.bbox.extents)) / ax.figure.dpi
     if ax.get_title():
         margins[3] = _inches(ax.title)[1] + _PAD
     return margins + _PAD
@@ -160,9 +159,9 @@ def _place_panels(figure: Figure, left: float, bottom: float) -> float:
     """Share the width among the panels, and make the figure as high as they need."""
     grid = figure.axes[0].get_gridspec()
     assert grid is not None
-    margins = np.zeros((grid.nrows * grid.ncols, 4))
-    margins[: len(figure.axes)] = [_margins(ax) for ax in figure.axes]
-    margins = margins.reshape(grid.nrows, grid.ncols, 4)
+    margins = np.zeros((grid.nrows, grid.ncols, 4))
+    for k, ax in enumerate(figure.axes):
+        margins[divmod(k, grid.ncols)] = _margins(ax)
     before, after = margins[:, :, [0, 2]].max(axis=0).T
     under, over = margins[:, :, [1, 3]].max(axis=1).T
     heights = np.array(grid.get_height_ratios())

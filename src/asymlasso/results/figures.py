@@ -146,5 +146,6 @@ def figures(
     applies = {"taus": len(analysis.results) > 1, "path": searched, "cv": searched}
     for name in names:
         if applies.get(name, True):
-            figure = FigureCanvasAgg(Figure(dpi=dpi, layout="none")).figure
+            figure = FigureCanvasAgg(Figure(dpi=dpi)).figure
+            figure.set_layout_engine("none")
             yield name, _FIGURES[name](analysis, figure, level), figure

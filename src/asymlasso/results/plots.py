@@ -73,15 +73,16 @@ def _points(ax: Axes, table: pd.DataFrame, at: np.ndarray, colours: np.ndarray, 
     kept, withheld = table["selected"].to_numpy(), np.isfinite(estimate) & np.isnan(lower)
     zero, bars = (ax.axvline, ax.hlines) if on == "x" else (ax.axhline, ax.vlines)
     zero(0, color=GREY, linewidth=0.8)
-    bars(at, lower, upper, colors=colours, linewidth=1.1)
+    bars(at, lower, upper, color=colours, linewidth=1.1)
     faces = np.where(kept[:, None], colours, 1.0)
-    places = np.array([estimate, at] if on == "x" else [at, estimate])
-    ax.scatter(*places[:, ~withheld], 16, faces[~withheld], edgecolors=colours[~withheld], zorder=3)
+    x, y = (estimate, at) if on == "x" else (at, estimate)
+    sure = ~withheld
+    ax.scatter(x[sure], y[sure], 16, faces[sure], edgecolors=colours[sure], zorder=3)
     legend: Legend = {}
     if np.isfinite(estimate[~kept]).any():
         legend[ADDED] = key(marker="o", markerfacecolor="white", markersize=4, linewidth=1)
     if (unsure := withheld & kept).any():
-        ax.scatter(*places[:, unsure], 22, colours[unsure], marker="+", linewidths=0.9, zorder=3)
+        ax.scatter(x[unsure], y[unsure], 22, colours[unsure], marker="+", linewidths=0.9, zorder=3)
         legend["no interval can be given"] = key(marker="+", linestyle="")
     return legend
 

@@ -96,16 +96,15 @@ def _groups(analysis: Analysis) -> Iterator[str]:
 
 def _performance(analysis: Analysis) -> Iterator[str]:
     table = analysis.performance()
-    parts = {"cv": "cross-validated", "test": "test", "train": "training"}
-    columns = {"tau": [], "rows": [], "loss": [], "without groups": [], "share below fit": []}
-    for part, name in parts.items():
-        for row in table[table[f"{part}_loss"].notna()].to_dict("records"):
-            losses = map(_number, (row[f"{part}_loss"], row[f"{part}_null_loss"]))
-            cells = f"{row['tau']:.4g}", name, *losses, f"{row[f'{part}_level']:.3f}"
-            for column, cell in zip(columns.values(), cells, strict=True):
-                column.append(cell)
+    lines = [
+        (name, f"{row['tau']:.4g}", *map(_number, losses), f"{row[f'{part}_level']:.3f}")
+        for part, name in (("cv", "cross-validated"), ("test", "test"), ("train", "training"))
+        for row in table[table[f"{part}_loss"].notna()].to_dict("records")
+        for losses in [(row[f"{part}_loss"], row[f"{part}_null_loss"])]
+    ]
+    headings = "rows", "tau", "loss", "without groups", "share below fit"
     yield "Loss, and the quantile level attained"
-    yield from _aligned({"rows": columns["rows"]} | columns)
+    yield from _aligned(dict(zip(headings, zip(*lines, strict=True), strict=True)))
     for level, coverage, width, rows in analysis.interval_coverage().to_numpy():
         yield (
             f"The {level:.0%} prediction intervals hold {coverage:.1%} of the {rows:,.0f} test "

@@ -144,7 +144,7 @@ class Result:
     def _table(self, level: float) -> pd.DataFrame:
         sample, intervals = self.sample, self.inference.intervals(level)
         groups = [sample.labels[g] for g in sample.groups]
-        table = {
+        table: dict[str, Any] = {
             "group": [INTERCEPT, *groups],
             "term": [INTERCEPT, *self.columns],
             "estimate": np.append(self.fit.intercept, self.fit.coef),

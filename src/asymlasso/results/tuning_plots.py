@@ -83,7 +83,7 @@ def plot_criterion(result: Result, ax: Axes) -> Legend:
         ax.set_yscale("log")
         log_ticks(ax.yaxis, values)
     ax.margins(y=0.15)
-    place = {"ha": "center", "va": "top", "transform": ax.get_xaxis_transform()}
+    place: dict[str, Any] = {"ha": "center", "va": "top", "transform": ax.get_xaxis_transform()}
     for k in rows[:: len(rows) // 5 + 1]:
         ax.text(tuning.lambdas[k], 1, f"{tuning.size[k]:.0f}", color="0.35", **place)
     sizes = key(linestyle="")

@@ -126,7 +126,7 @@ def _tails(analysis: Analysis) -> Iterator[str]:
 
 def _aliased(analysis: Analysis) -> Iterator[str]:
     aliased = np.any([result.inference.aliased[1:] for result in analysis.results], axis=0)
-    columns, sample = np.flatnonzero(aliased), analysis.sample
+    columns, sample = np.flatnonzero(aliased).tolist(), analysis.sample
     names = [analysis.results[0].columns[k] for k in columns]
     if len(names) > _MOST_NAMES:
         counts = Counter(sample.labels[group] for group in sample.groups[columns])
