@@ -5,6 +5,7 @@ formulaic does the arithmetic. What it learns is kept as plain JSON values.
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ def _formulaic(name: str) -> Callable[..., Any]:
 def _basis(name: str, state: dict[str, Any], x: np.ndarray, *args: Any, **options: Any) -> Any:
     if x.shape[1] > 1:
         raise ValueError(f"{name} takes one column")
+    function, x = partial(_formulaic(name), _state=state), x[:, 0]
     given = inspect.signature(_formulaic(name)).bind(x, *args, **options).arguments
     width = max(given.get("df") or 0, given.get("degree", 0), len(given.get("knots") or ()))
     if width > MAX_LEVELS:
@@ -30,30 +32,21 @@ def _basis(name: str, state: dict[str, Any], x: np.ndarray, *args: Any, **option
     check_size(len(x), width)
     if name == "poly" and not state and not given.get("raw") and width >= len(np.unique(x)):
         raise ValueError("the degree should be below the number of distinct values")
-    result = _formulaic(name)(x[:, 0], *args, **options, _state=state)
+    if name == "bs" and not state:
+        function(x, *args, **options)
+        degree = given.get("degree", 3)  # each end knot is repeated this often
+        if len(set(state["knots"])) < len(state["knots"]) - 2 * degree:
+            # Many rows share a value, so knots do too, and the spline would jump there.
+            state.clear()
+            function(np.unique(x), *args, **options)
+    result = function(x, *args, **options)
     return np.column_stack(list(result.values())) if isinstance(result, dict) else result
 
 
-def _b_spline(state: dict[str, Any], x: np.ndarray, *args: Any, **options: Any) -> Any:
-    """Constant beyond the training rows, where the end polynomials would run away."""
-    options = {"extrapolation": "clip"} | options
-    learning = not state
-    result = _basis("bs", state, x, *args, **options)
-    # Where many rows share a value, so do several knots, and the spline would jump there.
-    degree = len(state["knots"]) - result.shape[1] - 2 + bool(options.get("include_intercept"))
-    knots = state["knots"][degree : len(state["knots"]) - degree]
-    if learning and len(set(knots)) < len(knots):
-        state.clear()
-        _basis("bs", state, np.unique(x)[:, None], *args, **options)
-        return _basis("bs", state, x, *args, **options)
-    return result
-
-
 LEARNING: dict[str, Callable[..., Any]] = {
-    "bs": _b_spline,
-    "cr": lambda *args, **options: _basis("cr", *args, **options),
-    "cc": lambda *args, **options: _basis("cc", *args, **options),
-    "poly": lambda *args, **options: _basis("poly", *args, **options),
+    # Constant beyond the training rows, where the end polynomials would run away.
+    "bs": partial(_basis, "bs", extrapolation="clip"),
+    **{name: partial(_basis, name) for name in ("cr", "cc", "poly")},
     "center": lambda state, x: _formulaic("center")(x, _state=state),
     "scale": lambda state, *args, **options: _formulaic("scale")(*args, **options, _state=state),
 }
