@@ -5,7 +5,8 @@ import numpy as np
 
 def rho(u: np.ndarray, tau: float, q: float) -> np.ndarray:
     """|tau - 1(u < 0)| |u|^q."""
-    return np.where(u < 0, 1 - tau, tau) * np.abs(u) ** q
+    weighted = np.maximum(tau * u, (tau - 1) * u)
+    return weighted if q == 1 else weighted * np.abs(u) ** (q - 1)
 
 
 def psi(u: np.ndarray, tau: float, q: float) -> np.ndarray:

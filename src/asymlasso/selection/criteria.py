@@ -6,11 +6,10 @@ from scipy.special import gammaln
 _OUTLYING = 20  # times the median loss of the null model
 
 
-def paired_error(losses: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
+def paired_error(losses: np.ndarray, other: np.ndarray, share: np.ndarray) -> float:
     """The standard error of the difference between two fits' mean losses on the same rows."""
     difference = losses - other
-    difference -= (difference @ share)[..., None]
-    return np.sqrt(np.square(difference, out=difference) @ share**2)
+    return float(np.linalg.norm(share * (difference - difference @ share)))
 
 
 def without_outliers(losses: np.ndarray) -> np.ndarray:

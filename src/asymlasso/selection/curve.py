@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from asymlasso.selection.criteria import information, without_outliers
-from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.model import Model
-from asymlasso.selection.paths import FoldPath, descend
+from asymlasso.selection.paths import FoldPath, Scorer, descend
 from asymlasso.selection.threads import each
 from asymlasso.selection.weights import CONCAVE, Weights, weights_at
 
@@ -17,8 +17,9 @@ _STEP, _PATIENCE = 0.75, 5  # finer than the scatter of a cross-validated lambda
 class Curve:
     """`paths[0]` is fitted to all rows, and `paths[k + 1]` to the training rows of fold k.
 
-    `residuals` has a row for each lambda, from the penalised fits or, with `refit`, from their
-    refits. They are held out if there are folds, and infinite if rows are too few for a refit.
+    `losses` has an entry for each lambda, with the loss of each of `rows` under the penalised fits
+    or, with `refit`, their refits. The rows are held out if there are folds. A loss is infinite if
+    there are too few rows for a refit.
     """
 
     def __init__(
@@ -31,12 +32,18 @@ class Curve:
             at = partial(weights_at, fitter, weights, row, fusion)
             varying = settings.penalty in CONCAVE or settings.lam == 0
             self.paths.append(FoldPath(fitter, at if varying else at(1.0), split, "path"))
-        tested = np.any([split.test for split in fitter.splits], axis=0)
-        share = fitter.row_weights(tested | (len(self.paths) == 1))
-        self.share = share / share.sum()  # of each row in the criterion
-        self.residuals, self.losses = np.empty((2, 0, len(share)))
+        counted = fitter.sample.sample_weight > 0
+        self.scored = [(p, Scorer(fitter, p.split.test & counted)) for p in self.paths[1:]] or [
+            (self.paths[0], Scorer(fitter, counted))
+        ]
+        self.rows = np.concatenate([scorer.rows for _, scorer in self.scored])
+        self.fold = np.repeat(range(len(self.scored)), [len(s.rows) for _, s in self.scored])
+        self.share = fitter.sample.sample_weight[self.rows]  # of each row in the criterion
+        self.share /= self.share.sum()
+        self.losses: list[np.ndarray] = []
+        self.loss = np.empty(0)  # their means
         self.size = np.empty(0, int)  # the number of parameters, on all rows
-        self._refits: dict[tuple[str, Model], np.ndarray] = {}
+        self._refits: dict[tuple[str, Model], Estimate] = {}
 
         if isinstance(settings.lam, str) and settings.lam != "rate":
             top = self._top()
@@ -60,29 +67,30 @@ class Curve:
 
     def _extend(self, lambdas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fitter, new = self.fitter, slice(len(self.size), None)
-        residuals = np.zeros((len(lambdas), len(self.share)))
-
-        def advance(path: FoldPath) -> None:
-            path.extend(lambdas)
-            rows = (path.split.test | (len(self.paths) == 1)) & (self.share > 0)
-            if self.refit and rows.any():
-                residuals[:, rows] = [self._refitted(path, beta, rows) for beta in path.beta[new]]
-            elif rows.any():
-                residuals[:, rows] = fitter.residuals(path.beta[new], path.intercept[new], rows)
-
-        each(advance, self.paths, self.jobs)
+        each(lambda path: path.extend(lambdas), self.paths, self.jobs)
+        losses = np.hstack(
+            each(
+                lambda k: fitter.losses(self.residuals(k, new)), range(len(self.scored)), self.jobs
+            )
+        )
+        self.losses += list(losses)
+        self.loss = np.append(self.loss, losses @ self.share)
         size = np.array([fitter.models.size(beta) for beta in self.paths[0].beta[new]])
         self.size = np.append(self.size, size)
-        self.residuals = np.vstack([self.residuals, residuals])
-        self.losses = np.vstack([self.losses, fitter.losses(residuals)])
         return criterion([self])[new], size / most if (most := self._most()) else size + 1.0
 
-    def _refitted(self, path: FoldPath, beta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def residuals(self, fold: int, lambdas: slice) -> np.ndarray:
+        path, scorer = self.scored[fold]
+        beta, intercept = path.beta[lambdas], path.intercept[lambdas]
+        if self.refit:
+            beta, intercept = map(np.array, zip(*(self._refit(path, b) for b in beta), strict=True))
+        return scorer.residuals(beta, intercept)
+
+    def _refit(self, path: FoldPath, beta: np.ndarray) -> Estimate:
         fitter, model = self.fitter, self.fitter.models.of(beta)
         if (key := (path.name, model)) not in self._refits:
-            self._refits[key] = np.full(rows.sum(), np.inf)
-            if fitter.can_refit(model, path.split):
-                self._refits[key] = fitter.residuals(*fitter.refit(model, path.split), rows)
+            possible = fitter.can_refit(model, path.split)
+            self._refits[key] = fitter.refit(model, path.split) if possible else (0 * beta, np.inf)
         return self._refits[key]
 
     def _most(self) -> int:
@@ -97,13 +105,13 @@ class Curve:
 def criterion(curves: list[Curve]) -> np.ndarray:
     """Each candidate's mean loss, or the information criterion that the settings ask for."""
     fitter, share = curves[0].fitter, curves[0].share
-    settings, n = fitter.settings, np.count_nonzero(share)
+    settings, loss = fitter.settings, np.concatenate([curve.loss for curve in curves])
     if settings.lam not in ("bic", "ebic"):
-        return np.concatenate([curve.losses @ share for curve in curves])
-    losses = np.vstack([curve.losses for curve in curves])[:, share > 0]
-    loss = (without_outliers(losses) if settings.q == 1 else losses) @ share[share > 0]
+        return loss
+    if settings.q == 1:
+        loss = without_outliers(np.vstack([curve.losses for curve in curves])) @ share
     size, selected = np.concatenate([curve.size for curve in curves]), None
     if settings.lam == "ebic":
         betas = np.vstack([curve.paths[0].beta for curve in curves])
         selected = np.array([np.sum(fitter.models.of(beta).blocks >= 0) for beta in betas])
-    return information(loss, size, n, settings.q, selected, len(fitter.sample.labels))
+    return information(loss, size, len(share), settings.q, selected, len(fitter.sample.labels))

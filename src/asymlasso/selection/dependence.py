@@ -62,10 +62,10 @@ def is_serial(sample: Sample) -> bool:
 
 
 def _autocorrelations(values: np.ndarray) -> np.ndarray:
-    """At each lag, pooled over the columns."""
-    length = 2 ** (2 * len(values)).bit_length()
-    power = np.sum(np.abs(np.fft.rfft(values, length, axis=0)) ** 2, axis=1)
-    covariances = np.fft.irfft(power, length)[: len(values)]
+    """At each lag, pooled over the rows of `values`."""
+    length = 2 ** (2 * values.shape[1]).bit_length()
+    power = np.sum(np.abs(np.fft.rfft(values, length)) ** 2, axis=0)
+    covariances = np.fft.irfft(power, length)[: values.shape[1]]
     return covariances / covariances[0]
 
 
@@ -74,18 +74,19 @@ def design_effect(sample: Sample, z: np.ndarray, u: np.ndarray, rows: np.ndarray
 
     It multiplies the correlations of z and of u between rows, as Moulton's (1986) factor does for
     clusters and Bartlett's (1946) formula for a time series. That varies much less from sample to
-    sample than a sandwich estimate, so that tests keep their power. z is 0 outside `rows`.
+    sample than a sandwich estimate, so that tests keep their power.
+    z holds one column of the design in each row, and is 0 outside `rows`.
     """
-    if sample.cluster is not None:
+    if sample.cluster is not None and z.any():
 
         def within(values: np.ndarray) -> float:
-            sums = [np.bincount(sample.cluster, column) for column in values.T]  # type: ignore[arg-type]
+            sums = [np.bincount(sample.cluster, column) for column in values]  # type: ignore[arg-type]
             return float(np.sum(np.square(sums)) / np.sum(values**2) - 1)
 
-        pairs = within(rows[:, None] * 1.0)
-        return max(1 + within(z) * within(u[:, None]) / pairs, 1.0) if pairs else 1.0
-    if sample.serial:
+        pairs = within(rows[None] * 1.0)
+        return max(1 + within(z) * within(u[None]) / pairs, 1.0) if pairs else 1.0
+    if sample.serial and z.any():
         lags = np.arange(1, len(u) // 4 + 1)
-        products = (_autocorrelations(z) * _autocorrelations(u[:, None]))[lags]
+        products = (_autocorrelations(z) * _autocorrelations(u[None]))[lags]
         return max(1 + 2 * (1 - lags / (len(lags) + 1)) @ products, 1.0)
     return 1.0

@@ -15,6 +15,7 @@ from asymlasso.settings import Settings
 from asymlasso.solver import Path, Problem, Solver, Weights, fit_unpenalised, solver_at
 
 Estimate = tuple[np.ndarray, float]  # beta and the intercept, for the standardised columns
+_FEW = 0.1  # of the columns: copying more of them takes longer than reading all
 _MANY_ROWS = 1000  # from which least squares gains by compressing the rows of each fold
 
 
@@ -84,16 +85,12 @@ class Fitter:
         beta[model.columns] = path.coef[0, model.parameter]
         return beta, float(path.intercept[0])
 
-    def residuals(
-        self, beta: np.ndarray, intercept: np.ndarray | float, rows: np.ndarray | None = None
-    ) -> np.ndarray:
-        """For one beta, or a row for each of several. By default, on all rows."""
-        used, Z, y = np.atleast_2d(beta).any(axis=0), self.scaling.Z, self.sample.y
-        if rows is not None:
-            Z, y, beta = Z.T[np.ix_(used, rows)].T, y[rows], beta[..., used]
-        elif used.mean() < 0.25:  # or else reading all of Z is quicker than copying a part
+    def residuals(self, beta: np.ndarray, intercept: np.ndarray | float) -> np.ndarray:
+        """On all rows: for one beta, or a row for each of several."""
+        used, Z = np.atleast_2d(beta).any(axis=0), self.scaling.Z
+        if used.mean() < _FEW:
             Z, beta = Z[:, used], beta[..., used]
-        return y - beta @ Z.T - np.expand_dims(intercept, -1)
+        return self.sample.y - beta @ Z.T - np.expand_dims(intercept, -1)
 
     def losses(self, residuals: np.ndarray) -> np.ndarray:
         return rho(residuals, self.settings.tau, self.settings.q)

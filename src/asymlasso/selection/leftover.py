@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from asymlasso.selection.gram import gram
 from asymlasso.selection.likelihood import Refit
-from asymlasso.selection.moves import Quadratic
+from asymlasso.selection.quadratic import Quadratic
 
 _BISECTIONS = 50
 _RANK = 1e-12  # of the largest eigenvalue: a component below this is rounding
@@ -32,15 +32,15 @@ def chance_above_zero(weights: np.ndarray, counts: np.ndarray) -> float:
 def leftover_p_value(refit: Refit) -> float:
     """For a refit to all rows."""
     scaling, model, u = refit.fitter.scaling, refit.model, refit.slopes
-    here = Quadratic(refit, np.zeros(len(model.kept)), model)
-    scores, variance = here.left_of_columns(u @ scaling.Z)
+    here = Quadratic(refit, model)
+    scores, variance = here.partial_scores()
     left, free = np.flatnonzero(variance < np.inf), refit.n - refit.spent
     if not (len(left) and u.any() and free > 1):
         return 1.0
 
     # The principal components of what the model leaves of these columns, and their scores.
-    cross, scale = model.merged(gram(scaling, model.columns).T)[left], np.sqrt(variance[left])
-    explained = cross @ here.inverse[:-1, :-1]
+    cross, scale = model.merged(here.rows.T)[left], np.sqrt(variance[left])
+    explained = here.regression[left]
     if len(left) <= refit.n:
         products = (gram(scaling, left)[:, left] - explained @ cross.T) / np.outer(scale, scale)
         values, vectors = np.linalg.eigh(products)
@@ -65,4 +65,4 @@ def leftover_p_value(refit: Refit) -> float:
     if (plain := p_value(1.0)) > 0.1:  # inflation can only raise it, and takes a pass over Z
         return plain
     z = scaling.Z[:, left] - model.merged(scaling.Z[:, model.columns]) @ explained.T
-    return p_value(np.prod(refit.inflation(z / scale)))
+    return p_value(np.prod(refit.inflation((z / scale).T[None])))

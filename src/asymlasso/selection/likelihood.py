@@ -18,7 +18,7 @@ from asymlasso.selection.model import Model
 
 RATE = 2.0  # the error rate is this over n: it falls, so that selection is consistent
 _HIGHEST_RATE = 0.1
-_BP = 2
+_UNEQUAL = 2  # standard errors by which a variance must exceed the mean one
 _ROUNDING = 1e-7  # of the spread of y: a smaller residual is 0
 
 
@@ -87,6 +87,10 @@ class Refit:
         return slopes
 
     @cached_property
+    def scores(self) -> np.ndarray:
+        return self.slopes @ self.fitter.scaling.Z
+
+    @cached_property
     def _curvature(self) -> tuple[float, float]:
         s, r = self.fitter.settings, self.residuals[self.rows]
         if not r.any():
@@ -109,17 +113,21 @@ class Refit:
         """Of freedom of the dispersion, if so many rows are worth one independent row."""
         return int(max(min(self.n / effect - self.spent, 2 * self._curvature[1]), 1))
 
-    def inflation(self, z: np.ndarray) -> tuple[float, float]:
-        """By how much unequal variances, and dependence, inflate a test along the columns z."""
-        z, u = z * self.rows[:, None], self.slopes
-        squares = np.einsum("ik,ik->i", z, z)
-        if not (squares.any() and u.any()):
-            return 1.0, 1.0
-        unequal = (squares @ u**2 / (squares @ self.weights)) / (u @ u / self.n)
-        scatter = np.prod([x[self.rows].std() / x[self.rows].mean() for x in (squares, u**2)])
-        if unequal < 1 + _BP * scatter / np.sqrt(self.n):  # no more than chance (Koenker, 1981)
-            unequal = 1.0
-        effect = design_effect(self.fitter.sample, z, u, self.rows)
-        # The fit has absorbed more of dependent errors than of independent ones.
-        absorbed = (self.n - self.spent) / max(self.n - self.spent * effect, self.n / 2)
-        return unequal, effect * max(absorbed, 1.0)
+    def inflation(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The factors by which unequal variances, and dependence, inflate test statistics.
+
+        z[j] holds the columns that test j is about, one in each row.
+        """
+        z, u = z * self.rows, self.slopes
+        if not u.any():
+            return np.ones(len(z)), np.ones(len(z))
+        squares = np.einsum("jki,jki->ji", z, z)[:, self.rows] + 1e-150
+        energy = u[self.rows] ** 2
+        unequal = squares @ energy / (squares @ self.weights[self.rows]) / energy.mean()
+        # Variances count as equal unless Koenker's (1981) test says otherwise.
+        error = squares.std(axis=1) / squares.mean(axis=1) * energy.std() / energy.mean()
+        unequal[unequal < 1 + _UNEQUAL * error / np.sqrt(self.n)] = 1.0
+        effect = np.array([design_effect(self.fitter.sample, own, u, self.rows) for own in z])
+        # A fit absorbs more of dependent errors than of independent ones.
+        absorbed = (self.n - self.spent) / np.maximum(self.n - self.spent * effect, self.n / 2)
+        return unequal, effect * np.maximum(absorbed, 1.0)

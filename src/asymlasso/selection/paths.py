@@ -57,6 +57,25 @@ class FoldPath:
         self.gap = np.append(self.gap, path.gap)
 
 
+class Scorer:
+    """Residuals on some rows. It copies a column's entries there once, when a fit first uses it."""
+
+    def __init__(self, fitter: Fitter, rows: np.ndarray) -> None:
+        self.rows, self._Z, self._y = rows.nonzero()[0], fitter.scaling.Z, fitter.sample.y[rows]
+        self._copied = np.zeros(self._Z.shape[1], bool)
+        self._parts: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def residuals(self, beta: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+        """A row for each row of beta."""
+        if len(new := np.flatnonzero(beta.any(axis=0) & ~self._copied)):
+            self._parts.append((new, self._Z.T[np.ix_(new, self.rows)]))
+            self._copied[new] = True
+        residuals = self._y - intercept[:, None]
+        for columns, part in self._parts:
+            residuals -= beta[:, columns] @ part
+        return residuals
+
+
 def descend(
     evaluate: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], step: float, patience: int
 ) -> np.ndarray:

@@ -10,7 +10,7 @@ from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection.fitter import Fitter
 from asymlasso.selection.folds import Split
-from asymlasso.selection.paths import FoldPath, descend
+from asymlasso.selection.paths import FoldPath, Scorer, descend
 from asymlasso.selection.threads import each, one_blas_thread
 from asymlasso.selection.weights import plain_weights, ridge_weights
 from asymlasso.settings import Settings
@@ -18,7 +18,7 @@ from asymlasso.settings import Settings
 # The pilot's lambda is this share of one that would keep all null groups out nine times in ten.
 # A pilot should miss no true group, and may well hold null ones.
 GENEROSITY, _NULL_LEVEL = 0.5, 0.1
-_SETTLED, _MOST_ROUNDS = 0.9, 40  # lambda has settled once it falls by less than a tenth
+_SETTLED, _MOST_ROUNDS = 0.9, 12  # lambda has settled once it falls by less than a tenth
 _STEP, _PATIENCE = 0.7, 2  # of a cross-validated pilot's grid: coarse, as it only sets weights
 _INNER_FOLDS = 5  # at most
 
@@ -53,7 +53,7 @@ def _point(path: FoldPath, i: int) -> Pilot:
     return path.beta[i], path.intercept[i], path.lambdas[i], path.gap[i]
 
 
-def pivotal_pilot(fitter: Fitter, split: Split) -> Pilot:
+def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
     """The group LASSO at a lambda set by the law of the null groups' scores, with no search.
 
     That law needs the scale of psi, which is known at q = 1 (Belloni and Chernozhukov, 2011) and
@@ -66,20 +66,24 @@ def pivotal_pilot(fitter: Fitter, split: Split) -> Pilot:
     sizes, which = np.unique(d, return_inverse=True)
     squares = chdtri(sizes, _NULL_LEVEL / len(d))[which] / d
     norms = np.sqrt(squares * np.bincount(fitter.sample.groups, scaling.variance)) / scaling.size
-    factor = GENEROSITY * np.sqrt(np.mean(norms**2))
+    factor = generosity * np.sqrt(np.mean(norms**2))
     factor /= 1 + 2 * scaling.linked.sum() / len(d)  # a fused group also pays for its links
 
-    path = FoldPath(fitter, plain_weights(fitter), split, "pilot")
+    (Z, y, weights), path = (
+        fitter.training(split),
+        FoldPath(fitter, plain_weights(fitter), split, "pilot"),
+    )
     path.extend(np.array([path.top]))
     for _ in range(_MOST_ROUNDS):
         beta, intercept, lam, _ = _point(path, -1)
-        if s.q == 1:
-            scale = np.sqrt(s.tau * (1 - s.tau) * (share @ share))
-        else:
-            scale = np.linalg.norm(share * psi(fitter.residuals(beta, intercept), s.tau, s.q))
-        if factor * scale > _SETTLED * lam or fitter.models.size(beta) > rows / 2:
+        variance = s.tau * (1 - s.tau)
+        if s.q > 1:
+            variance = np.average(psi(y - Z @ beta - intercept, s.tau, s.q) ** 2, weights=weights)
+        target = factor * np.sqrt(variance * (share @ share))
+        if not 0 < target < _SETTLED * lam or fitter.models.size(beta) > rows / 2:
             break
-        path.extend(np.array([max(factor * scale, lam / 2)]))
+        halvings = int(np.ceil(np.log2(lam / target)))  # as the solver is quickest in small steps
+        path.extend(np.geomspace(lam, target, halvings + 1)[1:])
     return _point(path, -1)
 
 
@@ -122,15 +126,16 @@ class _InnerCrossValidation:
     def pilot(self, split: Split) -> Pilot:
         fitter, tests, reached = self.fitter, self._tests(split.train), 0
         paths = [self._path(split.train & ~test, split.name) for test in tests]
+        scorers = [Scorer(fitter, test) for test in tests]
 
         def evaluate(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal reached
             new = slice(reached, reached := reached + len(grid))
             each(lambda path: self._reach(path, reached), paths, self.jobs)
             loss = sum(
-                fitter.losses(fitter.residuals(path.beta[new], path.intercept[new], test))
-                @ fitter.sample.sample_weight[test]
-                for path, test in zip(paths, tests, strict=True)
+                fitter.losses(scorer.residuals(path.beta[new], path.intercept[new]))
+                @ fitter.sample.sample_weight[scorer.rows]
+                for path, scorer in zip(paths, scorers, strict=True)
             )
             return np.asarray(loss), np.mean([path.beta[new] != 0 for path in paths], axis=(0, 2))
 
@@ -144,7 +149,7 @@ def _pilot(fitter: Fitter, split: Split) -> Pilot:
     if fitter.settings.penalty == "lasso":  # its weights need no pilot
         return np.zeros(len(sample.groups)), 0.0, 0.0, 0.0
     if pilot == "group_lasso":
-        return pivotal_pilot(fitter, split)
+        return pivotal_pilot(fitter, split, GENEROSITY)
     if isinstance(pilot, tuple):
         if len(pilot) != len(sample.groups):
             raise InputError(

@@ -76,19 +76,18 @@ class _Candidates:
         self.size = np.concatenate([curve.size for curve in curves])
         self.criterion = values = criterion(curves)
         self.best, share = int(values.argmin()), curves[0].share
-        tests = [share * split.test for split in fitter.splits if share @ split.test]
-        self.fold_loss = np.hstack(
-            [np.reshape(tests, (-1, len(share))) @ curve.losses.T for curve in curves]
-        ) / np.reshape([test.sum() for test in tests], (-1, 1))
+        losses, fold = [row for curve in curves for row in curve.losses], curves[0].fold
+        totals = np.bincount(fold, share) * (len(fitter.splits) > 1)
+        sums = np.transpose([np.bincount(fold, share * row) for row in losses])
+        self.fold_loss = sums[totals > 0] / totals[totals > 0, None]
 
-        rule = fitter.settings.cv_rule if len(tests) > 1 else None
-        self.error, margin = np.full(len(values), np.nan), 0.0
+        rule = fitter.settings.cv_rule if len(self.fold_loss) > 1 else None
+        self.error, margin = np.full(len(values), np.nan), np.zeros(1)
         if rule == "paired":
-            curve, i = self.places[self.best]
-            self.error = np.hstack([paired_error(c.losses, curve.losses[i], share) for c in curves])
+            self.error = np.array([paired_error(row, losses[self.best], share) for row in losses])
             margin = APART * self.error
         elif rule:
-            self.error = self.fold_loss.std(axis=0, ddof=1) / np.sqrt(len(tests))
+            self.error = self.fold_loss.std(axis=0, ddof=1) / np.sqrt(len(self.fold_loss))
             margin = self.error[self.best] * (rule == "1se")
         # Refits of one model differ by rounding, and so do fits that are perfect.
         rounding = 1e-9 * values[self.best] + 1e-12 * values[0]
@@ -102,7 +101,9 @@ class _Candidates:
     def tuning(self, chosen: int, refit: bool, adaptive: bool = True) -> Tuning:
         curves, (curve, i) = self.curves, self.places[chosen]
         model = self.fitter.models.of(curve.paths[0].beta[i])
-        tested = (curve.share > 0) & (len(curve.paths) > 1)
+        held_out = np.full(len(self.fitter.sample.y), np.nan)
+        for k, (_, scorer) in enumerate(curve.scored if len(curve.paths) > 1 else ()):
+            held_out[scorer.rows] = curve.residuals(k, slice(i, i + 1))[0]
         return Tuning(
             lambdas=np.concatenate([each.paths[0].lambdas for each in curves]),
             fusions=np.array([each.fusion for each, _ in self.places]),
@@ -119,7 +120,7 @@ class _Candidates:
             refit=refit,
             blocks=model.blocks,
             kept=model.kept,
-            held_out=np.where(tested, curve.residuals[i], np.nan),
+            held_out=held_out,
         )
 
 
@@ -129,7 +130,7 @@ def _centre(fitter: Fitter) -> Refit | None:
     if settings.tau == 0.5 or not settings.fit_intercept:
         return None
     central = Fitter(fitter.sample, fitter.folds, settings.model_copy(update={"tau": 0.5}))
-    beta, intercept, _, _ = pivotal_pilot(central, central.splits[0])
+    beta, intercept, _, _ = pivotal_pilot(central, central.splits[0], generosity=1.0)
     return Stepwise(central, central.splits[0]).run(central.models.of(beta), (beta, intercept))
 
 
@@ -194,8 +195,9 @@ def select_lambda(
     tuning, found = _tested(candidates, refit, jobs)
     if settings.refit != "auto" or not refit or leftover_p_value(found) > error_rate(fitter):
         return tuning
-    share, shrunken = candidates.curves[0].share, candidates.tuning(candidates.best, refit=False)
+    shrunken = candidates.tuning(candidates.best, refit=False)
     del candidates  # and with it a copy of the data for each fold
     if (settings.penalty, settings.pilot) == ("adaptive", "group_lasso"):
         shrunken = _plain(fitter, jobs)
+    share = fitter.scaling.share
     return min(tuning, shrunken, key=lambda t: fitter.losses(np.nan_to_num(t.held_out)) @ share)

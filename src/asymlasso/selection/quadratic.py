@@ -1,0 +1,116 @@
+"""Score and Wald statistics, which tell without a refit how the loss would change with a model."""
+
+from functools import cached_property
+
+import numpy as np
+
+from asymlasso.selection.gram import gram
+from asymlasso.selection.likelihood import Refit
+from asymlasso.selection.model import Model
+from asymlasso.selection.terms import Term, Terms
+
+SHORTLIST = 8  # terms outside a model that are looked at closely
+_ALIASED = 1e-10  # of a column's variance: if other columns leave less, it adds nothing
+_TINY = 1e-300
+
+
+class Quadratic:
+    """A model's fit under the quadratic approximation of the loss around a refit.
+
+    Changes of the loss are in the units of a likelihood-ratio statistic.
+    """
+
+    def __init__(self, refit: Refit, model: Model) -> None:
+        self.refit, self.model, self.unit = refit, model, refit.curvature / refit.dispersion
+        self.rows = rows = gram(refit.fitter.scaling, model.columns)
+        H = model.merged(model.merged(rows[:, model.columns]).T)
+        H.flat[:: model.size + 1] += _ALIASED * H.diagonal() + _TINY
+        target = rows @ refit.beta
+        if model.size > refit.model.size:
+            target += refit.scores[model.columns] / refit.curvature
+        # With a last row and column of zeros, for the coefficients that are held at 0.
+        self.inverse = np.zeros((model.size + 1, model.size + 1))
+        self.inverse[:-1, :-1] = np.linalg.inv(H)
+        self.theta = self.inverse[:, :-1] @ model.merged(target)
+        self.explained = self.unit * float(self.theta[:-1] @ model.merged(target))
+        self.parameter = np.full(len(model.kept) + 1, model.size)
+        self.parameter[model.columns] = model.parameter
+
+    @property
+    def beta(self) -> np.ndarray:
+        return self.theta[self.parameter[:-1]]
+
+    def _covariance(self, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+        """C inverse(H) C' for a batch of contrasts C, given by their parameters."""
+        V, left, right = self.inverse, np.s_[:, :, None], np.s_[:, None]
+        covariance = V[plus[left], plus[right]]
+        if minus.min() < self.model.size:
+            mixed = V[plus[left], minus[right]]
+            covariance += V[minus[left], minus[right]] - mixed - mixed.swapaxes(1, 2)
+        diagonal = np.einsum("mii->mi", covariance)
+        diagonal += 1e-12 * diagonal.sum(axis=1, keepdims=True) + _TINY
+        return covariance
+
+    def wald(self, terms: Terms, beta: np.ndarray | None = None) -> np.ndarray:
+        """The rise in the loss from taking out each term, if the coefficients were beta."""
+        values = self.theta[self.parameter] if beta is None else np.append(beta, 0)
+        statistics = np.empty(len(terms))
+        for index, plus, minus in terms.batches:
+            contrast = (values[plus] - values[minus])[..., None]
+            covariance = self._covariance(self.parameter[plus], self.parameter[minus])
+            statistics[index] = np.sum(
+                contrast * np.linalg.solve(covariance, contrast), axis=(1, 2)
+            )
+        return self.unit * statistics
+
+    def inflation(self, terms: Terms) -> np.ndarray:
+        """`Refit.inflation`, along what each term adds to the rest of the model."""
+        found, model = np.empty((2, len(terms))), self.model
+        for index, plus, minus in terms.batches:
+            plus, minus = self.parameter[plus], self.parameter[minus]
+            values, vectors = np.linalg.eigh(self._covariance(plus, minus))
+            along = vectors.swapaxes(1, 2) @ (self.inverse[plus] - self.inverse[minus])
+            along = (along / np.sqrt(np.abs(values))[..., None])[..., model.parameter]
+            z = along.reshape(plus.size, -1) @ self.refit.fitter.scaling.Z.T[model.columns]
+            found[:, index] = self.refit.inflation(z.reshape(*plus.shape, -1))
+        return found
+
+    @cached_property
+    def regression(self) -> np.ndarray:
+        """The coefficients of every column on the model's parameters."""
+        return self.model.merged(self.rows.T) @ self.inverse[:-1, :-1]
+
+    def partial_scores(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's score and variance, less what the model's own columns explain of them.
+        The variance is infinite for a column that they span."""
+        scaling, model, scores = self.refit.fitter.scaling, self.model, self.refit.scores
+        explained = np.einsum("kj,kj->k", self.regression, model.merged(self.rows.T))
+        variance = scaling.variance - explained
+        variance[variance <= 100 * _ALIASED * scaling.variance] = np.inf
+        return scores - self.regression @ model.merged(scores[model.columns]), variance
+
+    def shortlist(self) -> list[Term]:
+        """The terms outside the model whose scores are the furthest above their null means."""
+        models, model = self.refit.fitter.models, self.model
+        scores, variance = self.partial_scores()
+        squares = ~model.kept * scores**2 / variance * self.unit / self.refit.curvature**2
+        totals = np.bincount(models.groups, squares) * (model.blocks < 0)
+        sizes = np.bincount(models.groups, variance < np.inf)
+        terms = [
+            Term.of(models, np.flatnonzero((models.groups == j) & models.varies))
+            for j in _highest(np.sqrt(totals) - np.sqrt(sizes), totals > 0)
+        ]
+        if models.sparse:
+            terms += [Term.of(models, k) for k in _highest(squares, squares > 0)[:, None]]
+        if model.tied.any():  # a block's scores sum to 0, and their partial sums show a break
+            blocks, sums = model.blocks, models.padded(scores * model.kept).cumsum(axis=0)
+            left = 1 + np.arange(len(blocks)) - np.maximum.accumulate(blocks).searchsorted(blocks)
+            variances = np.maximum(left * (1 - left / np.bincount(blocks + 1)[blocks + 1]), 0.5)
+            breaks = (np.sum(sums**2, axis=1) / variances)[:-1]
+            terms += [Term.link(models, model, j) for j in _highest(breaks, model.tied)]
+        return terms
+
+
+def _highest(values: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    index = np.flatnonzero(allowed)
+    return index[np.argsort(-values[index], kind="stable")[:SHORTLIST]]
