@@ -5,6 +5,7 @@ chi-squared variable with d degrees of freedom, where dispersion = E[psi^2] / E[
 Bassett, 1982; Schrader and Hettmansperger, 1980).
 """
 
+import copy
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -16,7 +17,7 @@ from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.folds import Split
 from asymlasso.selection.model import Model
 
-RATE = 2.0  # the error rate is this over n: it falls, so that selection is consistent
+RATE = 3.0  # the error rate is this over n: it falls, so that selection is consistent
 _HIGHEST_RATE = 0.1
 _UNEQUAL = 2  # standard errors by which a variance must exceed the mean one
 _ROUNDING = 1e-7  # of the spread of y: a smaller residual is 0
@@ -34,7 +35,7 @@ def critical_value(d: int, degrees: int, level: float) -> float:
     return float(degrees * (1 - rest) / rest) if rest > 0 else np.inf
 
 
-def _window(r: np.ndarray, parameters: int) -> float:
+def window(r: np.ndarray, parameters: int) -> float:
     """The half-width around 0 that holds Hall and Sheather's (1988) share of the residuals."""
     n = len(r)
     z = ndtri(np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
@@ -51,7 +52,7 @@ def curvature(
     if q >= 2:
         return q * (q - 1) * weights @ (np.abs(tau - (r < 0)) * np.abs(r) ** (q - 2)), np.inf
     # psi' is infinite at 0, so take its mean over a window, the edge included.
-    width = _window(r, parameters) * (1 + 1e-9)
+    width = window(r, parameters) * (1 + 1e-9)
     inside = max(np.count_nonzero(np.abs(r) < width), parameters)
     total = weights @ (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)
     # A fit near q = 1 pulls one residual to 0 for each parameter. Those say nothing of the errors.
@@ -112,6 +113,19 @@ class Refit:
     def degrees(self, effect: float = 1.0) -> int:
         """Of freedom of the dispersion, if so many rows are worth one independent row."""
         return int(max(min(self.n / effect - self.spent, 2 * self._curvature[1]), 1))
+
+    def smoothed(self, width: float) -> "Refit":
+        """The same coefficients under the quantile loss with its kink smoothed over ±width, as in
+        He, Pan, Tan and Zhou (2023). The intercept takes one Newton step."""
+        new, r, s = copy.copy(self), self.residuals, self.fitter.settings
+        inside = np.maximum(width - np.abs(r), 0)
+        slopes = self.weights * (s.tau - 0.5 + np.clip(r / width, -1, 1) / 2)
+        pull, curvature = slopes.sum() * s.fit_intercept, self.weights @ (inside > 0) / (2 * width)
+        new.slopes = slopes - self.weights * pull / self.n
+        new.scores, new._curvature = new.slopes @ self.fitter.scaling.Z, (curvature, np.inf)
+        new.loss += self.weights @ inside**2 / (4 * width) - pull**2 / (2 * curvature)
+        new.dispersion = new.slopes @ new.slopes / curvature
+        return new
 
     def inflation(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The factors by which unequal variances, and dependence, inflate test statistics.

@@ -1,6 +1,7 @@
 """Score and Wald statistics, which tell without a refit how the loss would change with a model."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,25 +15,32 @@ _ALIASED = 1e-10  # of a column's variance: if other columns leave less, it adds
 _TINY = 1e-300
 
 
+class Outsider(NamedTuple):
+    term: Term
+    score: float  # a rough statistic, as if its columns were uncorrelated; infinite if unknown
+    novelty: float  # the share of its variance that the model does not explain
+
+
 class Quadratic:
     """A model's fit under the quadratic approximation of the loss around a refit.
 
+    Without `by_scores` the refit counts as the loss's minimum, as it is among smaller models.
     Changes of the loss are in the units of a likelihood-ratio statistic.
     """
 
-    def __init__(self, refit: Refit, model: Model) -> None:
+    def __init__(self, refit: Refit, model: Model, by_scores: bool = False) -> None:
         self.refit, self.model, self.unit = refit, model, refit.curvature / refit.dispersion
         self.rows = rows = gram(refit.fitter.scaling, model.columns)
         H = model.merged(model.merged(rows[:, model.columns]).T)
         H.flat[:: model.size + 1] += _ALIASED * H.diagonal() + _TINY
-        target = rows @ refit.beta
-        if model.size > refit.model.size:
-            target += refit.scores[model.columns] / refit.curvature
+        fitted = model.merged(rows @ refit.beta)
+        pull = model.merged(refit.scores[model.columns]) / refit.curvature if by_scores else 0.0
         # With a last row and column of zeros, for the coefficients that are held at 0.
         self.inverse = np.zeros((model.size + 1, model.size + 1))
         self.inverse[:-1, :-1] = np.linalg.inv(H)
-        self.theta = self.inverse[:, :-1] @ model.merged(target)
-        self.explained = self.unit * float(self.theta[:-1] @ model.merged(target))
+        self.theta = self.inverse[:, :-1] @ (fitted + pull)
+        # How far the loss falls, if the model contains the refit's.
+        self.fall = self.unit * float(pull @ self.inverse[:-1, :-1] @ pull) if by_scores else 0.0
         self.parameter = np.full(len(model.kept) + 1, model.size)
         self.parameter[model.columns] = model.parameter
 
@@ -89,25 +97,30 @@ class Quadratic:
         variance[variance <= 100 * _ALIASED * scaling.variance] = np.inf
         return scores - self.regression @ model.merged(scores[model.columns]), variance
 
-    def shortlist(self) -> list[Term]:
+    def shortlist(self) -> list[Outsider]:
         """The terms outside the model whose scores are the furthest above their null means."""
-        models, model = self.refit.fitter.models, self.model
+        models, scaling, model = self.refit.fitter.models, self.refit.fitter.scaling, self.model
         scores, variance = self.partial_scores()
         squares = ~model.kept * scores**2 / variance * self.unit / self.refit.curvature**2
         totals = np.bincount(models.groups, squares) * (model.blocks < 0)
         sizes = np.bincount(models.groups, variance < np.inf)
-        terms = [
-            Term.of(models, np.flatnonzero((models.groups == j) & models.varies))
+        columns = [
+            np.flatnonzero((models.groups == j) & models.varies)
             for j in _highest(np.sqrt(totals) - np.sqrt(sizes), totals > 0)
         ]
         if models.sparse:
-            terms += [Term.of(models, k) for k in _highest(squares, squares > 0)[:, None]]
+            columns += list(_highest(squares, squares > 0)[:, None])
+        novelty = np.where(variance < np.inf, variance, 0) / (scaling.variance + _TINY)
+        terms = [Outsider(Term.of(models, k), squares[k].sum(), novelty[k].min()) for k in columns]
         if model.tied.any():  # a block's scores sum to 0, and their partial sums show a break
             blocks, sums = model.blocks, models.padded(scores * model.kept).cumsum(axis=0)
             left = 1 + np.arange(len(blocks)) - np.maximum.accumulate(blocks).searchsorted(blocks)
             variances = np.maximum(left * (1 - left / np.bincount(blocks + 1)[blocks + 1]), 0.5)
             breaks = (np.sum(sums**2, axis=1) / variances)[:-1]
-            terms += [Term.link(models, model, j) for j in _highest(breaks, model.tied)]
+            terms += [
+                Outsider(Term.link(models, model, j), np.inf, 0)
+                for j in _highest(breaks, model.tied)
+            ]
         return terms
 
 

@@ -9,19 +9,22 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.folds import Split
-from asymlasso.selection.likelihood import Refit, critical_value, error_rate
+from asymlasso.selection.likelihood import Refit, critical_value, error_rate, window
 from asymlasso.selection.model import Model
 from asymlasso.selection.quadratic import Quadratic
 from asymlasso.selection.terms import Term, Terms
 
 TRIES = 3  # moves of each kind that are refitted
 SLACK = 2.0  # the factor by which a score or Wald statistic may misjudge a move
+SMOOTHING = 3.0  # times the window of the density estimate: about 1.5 standard deviations
+_DISPLACES = 6  # (1 + sqrt(SLACK))^2: a term displaces none whose statistic is this much larger
 _CLEAR = 100  # times its critical value: a statistic that no inflation explains
 _SPARE = 20  # steps beyond one for each term, after which a search is only going in circles
 _ROUNDING = 1e-4  # of a statistic, as between two copies of one column
@@ -120,28 +123,38 @@ class _Step:
             if statistic[i] < SLACK * thresholds[i]:
                 yield Move(terms[i].removed(self.models, self.model), thresholds[i])
 
-    @cached_property
-    def _larger(self) -> list[tuple[Term, Quadratic, float]]:
-        """The shortlisted terms, each with the model that holds it, and its score statistic."""
-        terms = self.here.shortlist()
-        fits = [Quadratic(self.refit, term.added(self.models, self.model)) for term in terms]
-        scores = (fit.explained - self.here.explained for fit in fits)
-        return list(zip(terms, fits, scores, strict=True))
-
     def additions(self) -> Iterator[Move]:
-        for term, fit, score in sorted(self._larger, key=lambda x: self.critical(x[0]) - x[2]):
-            if SLACK * score > self.critical(term):
-                yield Move(fit.model, 0.0, term)
+        base, found = Quadratic(self.refit, self.model, by_scores=True), []
+        for term, rough, _ in base.shortlist():
+            if SLACK**2 * rough > self.critical(term):
+                fit = Quadratic(self.refit, term.added(self.models, self.model), by_scores=True)
+                if SLACK * (score := fit.fall - base.fall) > self.critical(term):
+                    found.append((self.critical(term) - score, Move(fit.model, 0.0, term)))
+        return (move for _, move in sorted(found, key=itemgetter(0)))
+
+    @cached_property
+    def width(self) -> float:
+        """Over which swaps smooth the quantile loss; 0 for any other loss, or a perfect fit."""
+        r = self.refit.residuals[self.refit.rows]
+        is_kinked = self.search.fitter.settings.q == 1 and r.any()
+        return SMOOTHING * window(r, self.model.size) if is_kinked else 0.0
+
+    def smoothed(self, width: float) -> Quadratic:
+        return Quadratic(self.refit.smoothed(width) if width else self.refit, self.model, True)
 
     def swaps(self) -> Iterator[Move]:
-        found, linked = [], self.models.linked.any()
-        for term, fit, score in self._larger:
-            others = Terms.of(self.models, fit.model) if linked else self.terms
-            excess = fit.wald(others) - score + self.critical(term)
+        base, found = self.smoothed(self.width), []
+        weakest = base.wald(self.terms).min(initial=np.inf)
+        for term, rough, novelty in base.shortlist() if self.terms else ():
+            if weakest * novelty > _DISPLACES * rough:
+                continue
+            fit = Quadratic(base.refit, term.added(self.models, self.model), by_scores=True)
+            others = Terms.of(self.models, fit.model) if self.models.linked.any() else self.terms
+            excess = fit.wald(others) - SLACK * (fit.fall - base.fall) + self.critical(term)
             for other, margin in zip(others, excess - [*map(self.critical, others)], strict=True):
-                if margin < (SLACK - 1) * score and not other.overlaps(term):
-                    found.append((margin, term, fit.model, other))
-        for _, term, model, other in sorted(found, key=lambda each: each[0]):
+                if margin < 0 and not other.overlaps(term):
+                    found.append((margin + (SLACK - 1) * fit.fall, term, fit.model, other))
+        for _, term, model, other in sorted(found, key=itemgetter(0)):
             yield Move(other.removed(self.models, model), self.thresholds(Terms([other]))[0], term)
 
     def moves(self, seen: set[Model]) -> Iterator[Move]:
@@ -155,7 +168,13 @@ class _Step:
         old = self.refit
         new = _Step(self.search, move.model, (old.beta, old.intercept))
         dispersion = min(old, new.refit, key=lambda refit: refit.loss).dispersion
-        gain = 2 * (old.loss - new.refit.loss) / dispersion + move.saved - _ROUNDING
-        if gain > 0 and move.added is not None:
-            gain -= new.thresholds(Terms([move.added]))[0]
-        return new if gain > 0 else None
+        fall = 2 * (old.loss - new.refit.loss) / dispersion
+        if move.added is None:
+            return new if fall + move.saved > _ROUNDING else None
+        if abs(fall) < move.saved / 2 and self.width:
+            # The kink's noise is larger than the difference between two similar columns.
+            before, after = (step.smoothed(self.width) for step in (self, new))
+            fall = 2 * (before.refit.loss - after.refit.loss) / before.refit.dispersion
+            fall += after.fall - before.fall
+        gain = fall + move.saved - _ROUNDING
+        return new if gain > 0 and gain > new.thresholds(Terms([move.added]))[0] else None
