@@ -8,9 +8,11 @@ from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.criteria import paired_error
 from asymlasso.selection.curve import Curve, criterion
-from asymlasso.selection.fitter import Fitter
+from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.leftover import leftover_p_value
 from asymlasso.selection.likelihood import Refit, error_rate
+from asymlasso.selection.model import Model
+from asymlasso.selection.paths import FoldPath
 from asymlasso.selection.pilot import Pilots, is_cross_validated, pivotal_pilot
 from asymlasso.selection.stepwise import Stepwise
 from asymlasso.selection.threads import each, one_blas_thread
@@ -19,6 +21,7 @@ from asymlasso.settings import Settings
 
 FUSIONS = (0.25, 1.0, 4.0)
 APART = 2.0  # paired standard errors within which cross-validation does not tell two fits apart
+LEFTOVER = 1 / 3  # of the error rate: a false shrunken fit holds many null groups, not one
 
 
 @dataclass(frozen=True)
@@ -124,30 +127,36 @@ class _Candidates:
         )
 
 
-def _centre(fitter: Fitter) -> Refit | None:
-    """The tested model at tau = 0.5, where the data hold the most information."""
+def _start(fitter: Fitter, path: FoldPath, i: int, other: Model | None) -> tuple[Model, Estimate]:
+    """The i-th model on the path, or the last before it that leaves two rows for each parameter,
+    joined with another."""
+    for beta in (*path.beta[i::-1], 0 * path.beta[0]):
+        model = fitter.models.union([fitter.models.of(beta), *filter(None, [other])])
+        if 2 * model.size < np.count_nonzero(fitter.row_weights(path.split.train)):
+            break
+    return model, (beta, path.intercept[i])
+
+
+def _centre(fitter: Fitter, path: FoldPath, i: int) -> Refit | None:
+    """The tested model at tau = 0.5, where the data usually hold the most information."""
     settings = fitter.settings
     if settings.tau == 0.5 or not settings.fit_intercept:
         return None
     central = Fitter(fitter.sample, fitter.folds, settings.model_copy(update={"tau": 0.5}))
     beta, intercept, _, _ = pivotal_pilot(central, central.splits[0], generosity=1.0)
-    return Stepwise(central, central.splits[0]).run(central.models.of(beta), (beta, intercept))
+    model, _ = _start(central, path, i, central.models.of(beta))
+    return Stepwise(central, central.splits[0]).run(model, (beta, intercept))
 
 
 def _tested(candidates: _Candidates, refit: bool, jobs: int) -> tuple[Tuning, Refit]:
-    """Search from the smallest allowed model: on all rows, and in each fold to validate that."""
+    """Search from the best candidate: on all rows, and in each fold to validate that."""
     fitter, models = candidates.fitter, candidates.fitter.models
-    curve, i = candidates.places[candidates.first(candidates.size)]
-    centre = _centre(fitter)
+    curve, i = candidates.places[candidates.best]
+    centre = _centre(fitter, curve.paths[0], i)
 
     def search(k: int) -> Refit:
-        path, split = curve.paths[k], fitter.splits[k]
-        for beta in (*path.beta[i::-1], 0 * path.beta[0]):  # back up the path if it is too large
-            model = models.union([models.of(beta), *([centre.model] if centre else [])])
-            if 2 * model.size < split.train.sum():
-                break
-        start = beta, path.intercept[i]
-        return Stepwise(fitter, split, centre and centre.beta).run(model, start)
+        start = _start(fitter, curve.paths[k], i, centre and centre.model)
+        return Stepwise(fitter, fitter.splits[k], centre and centre.beta).run(*start)
 
     found, *in_folds = each(search, range(len(fitter.splits) if refit else 1), jobs)
     on_path = [
@@ -193,7 +202,11 @@ def select_lambda(
     if not tests:
         return candidates.tuning(candidates.first(candidates.size), refit)
     tuning, found = _tested(candidates, refit, jobs)
-    if settings.refit != "auto" or not refit or leftover_p_value(found) > error_rate(fitter):
+    if (
+        settings.refit != "auto"
+        or not refit
+        or leftover_p_value(found) > LEFTOVER * error_rate(fitter)
+    ):
         return tuning
     shrunken = candidates.tuning(candidates.best, refit=False)
     del candidates  # and with it a copy of the data for each fold
