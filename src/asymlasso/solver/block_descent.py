@@ -1,4 +1,7 @@
-"""Block coordinate descent on a quadratic model of the loss, plus a penalty without fusion."""
+"""Block coordinate descent on a quadratic model of the loss, plus a penalty without fusion.
+
+Every few sweeps are extrapolated by Anderson's method, as in Bertrand and Massias (2021).
+"""
 
 import math
 

@@ -36,9 +36,6 @@ class _Unoptimised(JITCodeLibrary):
 
     codegen = SimpleNamespace(set_env=lambda *_: None)
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         pass
 
@@ -118,8 +115,10 @@ _njit: Any = functools.partial(
 _inner = functools.partial(_njit, no_cpython_wrapper=True, pipeline_class=_Inner)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-routine: Decorator = _inner()  # called from compiled code only
-kernel: Decorator = _inner(_nrt=False)  # the same, and allocates nothing
+routine: Decorator = _inner(_nrt=True)  # called from compiled code only
+# The same, but it allocates nothing and gets no array from a call. It then counts no references,
+# which makes it quicker to compile and to run.
+kernel: Decorator = _inner(_nrt=False)
 inline: Decorator = _inner(_nrt=False, forceinline=True)  # the same, and is never a call
 
 

@@ -1,7 +1,9 @@
 """Predictor-corrector continuation over falling lambdas, with working sets.
 
 For each lambda: extrapolate the earlier solutions, let a method improve that point on a working set
-of blocks, check the duality gap on all columns, and add the blocks that violate it.
+of blocks, check the duality gap on all columns, and add the blocks that violate it. The working set
+starts with the blocks that were close to entering at the last lambda, much as under the strong
+rules of Tibshirani et al. (2012).
 """
 
 import math
@@ -12,8 +14,8 @@ import numpy as np
 
 from asymlasso.solver.certificate import bounds, objective, relative_gap
 from asymlasso.solver.compiled import kernel, routine
-from asymlasso.solver.linalg import assign, dot, mean_distance, subtract_fit
-from asymlasso.solver.loss import typical_residual
+from asymlasso.solver.linalg import assign, clear, dot, mean_distance, subtract_fit
+from asymlasso.solver.loss import loss, typical_residual
 from asymlasso.solver.memory import borrowed
 from asymlasso.solver.screen import correlate_all
 from asymlasso.solver.types import DEAR, FAILED, Accuracy, Data, Penalty, Point, Task, WorkingSet
@@ -23,6 +25,8 @@ _FURTHEST = 1.5  # extrapolation, in multiples of the last step in lambda
 _WORSE = 1.02  # a prediction is used unless it raises the objective by this factor
 _USUAL_STRIDE = 0.1  # in log lambda: that of the default grid
 _LEAST_DISTANCE = 1e-3  # a prediction is never trusted to be closer than this
+_PERFECT = 1e-6  # a smaller mean loss, in units of the spread of y, is taken for a perfect fit
+_FINER = 1e-3  # each retry of a nearly perfect fit takes its residuals to be this much smaller
 _RETRIES = 2  # of a method on the same working set
 # How far below 1 a block's score may be for it to join. The margin doubles when a dear solve has to
 # be repeated, and else decays. On wide data a wide margin would let in thousands of columns.
@@ -31,10 +35,11 @@ _LEAST_MARGIN, _MOST_MARGIN, _WIDE_MARGIN, _MARGIN_DECAY = 0.04, 0.5, 0.05, 0.9
 
 class History(NamedTuple):
     lambdas: np.ndarray  # the last three that were solved, the latest first
-    b: np.ndarray  # the prediction for the latest, and the solutions at the earlier two
+    b: np.ndarray  # the prediction for the latest, the solutions at the earlier two, and spare room
     r: np.ndarray  # their residuals
     u: np.ndarray  # the dual point at which all columns were last checked
     working: np.ndarray  # per block
+    room: WorkingSet  # for those blocks
     miss: np.ndarray  # one number: the last prediction's error, per unit of log lambda
     margin: np.ndarray  # one number
 
@@ -42,8 +47,9 @@ class History(NamedTuple):
 def empty_history(blocks: np.ndarray, rows: int) -> History:
     working = np.zeros(len(blocks) - 1, bool)
     lambdas, miss, margin = np.full(3, np.inf), np.array([0.5]), np.array([_WIDE_MARGIN])
-    b, r = np.zeros((3, blocks[-1] + 1)), np.zeros((3, rows))
-    return History(lambdas, b, r, np.zeros(rows), working, miss, margin)
+    b, r = np.zeros((4, blocks[-1] + 1)), np.zeros((3, rows))
+    room = WorkingSet(*np.empty((3, blocks[-1] + 1), np.int64))
+    return History(lambdas, b, r, np.zeros(rows), working, room, miss, margin)
 
 
 class Run(NamedTuple):
@@ -93,10 +99,10 @@ def _dismiss(working: np.ndarray, data: Data, penalty: Penalty, b: np.ndarray) -
             working[j] |= b[k] != 0
 
 
-@routine
-def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
-    blocks, columns = np.empty(len(working), np.int64), np.empty(starts[-1], np.int64)
-    place = np.empty(starts[-1] + 1, np.int64)
+@kernel
+def _list_blocks(room: WorkingSet, working: np.ndarray, starts: np.ndarray) -> tuple[int, int]:
+    """Write the working set to the start of `room`. Returns its numbers of blocks and columns."""
+    blocks, columns, place = room
     place[-1] = -1
     count = m = np.int64(0)
     for j in range(len(working)):
@@ -105,7 +111,7 @@ def _working_set(working: np.ndarray, starts: np.ndarray) -> WorkingSet:
         for k in range(starts[j], starts[j + 1]):
             columns[m], place[k] = k, m if working[j] else -1
             m += working[j]
-    return WorkingSet(blocks[:count], columns[:m], place)
+    return int(count), int(m)
 
 
 @kernel
@@ -117,8 +123,8 @@ def _extrapolate(past: np.ndarray, now: np.ndarray, ahead: float, back: float) -
         last[i], earlier[i] = now[i], last[i]
 
 
-@routine
-def _predict(run: Run, lam: float, work: WorkingSet) -> None:
+@kernel
+def _predict(run: Run, lam: float) -> None:
     """Continue the non-zero coefficients along their line, unless that is clearly worse.
     At q = 2 the path is smooth enough for a parabola."""
     data, penalty, point, history = run.data, run.penalty, run.point, run.history
@@ -129,7 +135,8 @@ def _predict(run: Run, lam: float, work: WorkingSet) -> None:
     bend = ahead * (earlier - lam) / (earliest - last) if curved else 0.0
     back = bend * (earlier - last) / (earliest - earlier) if curved else 0.0
     # Corrections: a zero stays 0, and a coefficient that has just left 0 follows a line.
-    extra = np.zeros(len(point.b))
+    extra = history.b[3]
+    clear(extra)
     for k in range(len(extra)):
         change, previous = point.b[k] - history.b[1, k], history.b[1, k] - history.b[2, k]
         if point.b[k] == 0 or history.b[2, k] == 0:
@@ -140,21 +147,26 @@ def _predict(run: Run, lam: float, work: WorkingSet) -> None:
     subtract_fit(r, data.X, data.depth, run.every.columns, extra)
     for k in range(len(b)):
         b[k] = b[k] + extra[k] if point.b[k] else 0.0
-    before = objective(data, penalty, lam, point.b, point.r, work)
-    if objective(data, penalty, lam, b, r, work) < _WORSE * before:
+    before = objective(data, penalty, lam, point.b, point.r, run.every)
+    if objective(data, penalty, lam, b, r, run.every) < _WORSE * before:
         assign(point.b, b)
         assign(point.r, r)
     else:
         assign(r, point.r)
 
 
-@routine
+@kernel
+def _perfect(run: Run) -> bool:
+    return run.data.q == 1 and loss(run.point.r, 0.5, 1.0) < _PERFECT * len(run.point.r)
+
+
+@kernel
 def _gap(run: Run, lam: float) -> float:
     upper, lower = bounds(run.data, run.penalty, lam, run.point, run.every)
     return relative_gap(upper, lower, run.data.floor)
 
 
-@routine
+@kernel
 def _solve(
     improve: Callable[..., Any], workspace: Any, run: Run, i: int, ratio: float, stride: float
 ) -> bool:
@@ -168,13 +180,17 @@ def _solve(
     _dismiss(working, data, penalty, point.b)
     _admit(working, penalty.blocks, point.score, ratio * (1 - margin[0]))
     margin[0] = max(_MARGIN_DECAY * margin[0], _LEAST_MARGIN)
-    work = _working_set(working, penalty.blocks)
-    _predict(run, lam, work)
+    _predict(run, lam)
     spread = typical_residual(point.r, data.q)
     distance = min(max(history.miss[0] * stride, _LEAST_DISTANCE), 1.0)
-    retries, last_resort = 0, False
+    # A perfect fit stays optimal as lambda falls. With a smaller gap it also stays certified.
+    aim = accuracy.aim / 10 if _perfect(run) else accuracy.aim
+    needed = Accuracy(aim, accuracy.tol, accuracy.max_iter, accuracy.stop)
+    retries, last_resort, room = 0, False, history.room
     while True:
-        task = Task(data, penalty, lam, work, accuracy, spread, distance, last_resort)
+        count, m = _list_blocks(room, working, penalty.blocks)
+        work = WorkingSet(room.blocks[:count], room.columns[:m], room.place)
+        task = Task(data, penalty, lam, work, needed, spread, distance, last_resort)
         outcome, steps = improve(task, point, workspace)
         run.steps[i] += steps
         cutoff = min(ratio, 1 - _USUAL_STRIDE) * (1 - margin[0])  # what the next lambda will admit
@@ -186,18 +202,18 @@ def _solve(
             if outcome == DEAR:
                 margin[0] = min(2 * margin[0], most_margin)
                 _admit(working, penalty.blocks, point.score, 1 - margin[0])
-            work = _working_set(working, penalty.blocks)
             continue
         good_enough = outcome == DEAR and gap <= accuracy.tol
         if good_enough or retries == _RETRIES or run.steps[i] >= accuracy.max_iter:
             break
         retries += 1
+        spread = _FINER * spread if _perfect(run) else spread
         last_resort = retries == _RETRIES and gap > accuracy.tol
     history.miss[0] = mean_distance(point.r, history.r[0]) / (spread * stride)
     return gap <= accuracy.aim or (gap <= accuracy.tol and outcome != FAILED)
 
 
-@routine
+@kernel
 def follow(improve: Callable[..., Any], workspace: Any, run: Run) -> int:
     """Solve for each lambda in turn with `improve(task, point, workspace)`, which returns an
     outcome and a number of steps. Stops after a failure. Returns how many came before that."""
@@ -205,7 +221,8 @@ def follow(improve: Callable[..., Any], workspace: Any, run: Run) -> int:
     penalised, last = run.point.b[run.data.free :], run.history.lambdas
     for i, lam in enumerate(run.lambdas):
         ratio, stride, solved = 1.0, 1.0, False
-        if last[0] < np.inf and dot(penalised, penalised) == 0:  # the null model may still hold
+        # The null model, and at q = 1 a perfect fit, may hold for this lambda too.
+        if last[0] < np.inf and (_perfect(run) or dot(penalised, penalised) == 0):
             run.gaps[i], last[0] = _gap(run, lam), lam
             stride, solved = _USUAL_STRIDE + run.gaps[i], run.gaps[i] <= run.accuracy.aim
         elif last[0] < np.inf:

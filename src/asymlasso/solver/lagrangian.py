@@ -88,7 +88,7 @@ def _snap(out: Point, task: Task, live: Live, at: Iterate) -> None:
     assign(out.mu, at.mu)
 
 
-@routine
+@kernel
 def _keep_best(
     point: Point, task: Task, trial: Point, upper: float, lower: float
 ) -> tuple[float, float]:
@@ -113,7 +113,7 @@ def _augment(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
     at, flat = _start(task, point, live), _flatness(task, point.b)
     trial = Point(at.b.copy(), at.r.copy(), at.u, at.g, at.mu.copy(), point.score)
     sigma = good_sigma = _FIRST_SIGMA / task.distance
-    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, np.int64(0)
+    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, 0
     while budget > 0 and gap > accuracy.aim and not accuracy.stop[0]:
         now = _round(task, live, at, sigma, flat, stalls)
         steps = minimise(task, gram, now, at, min(budget, _STEPS_A_ROUND))
@@ -132,7 +132,7 @@ def _augment(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
     return DEAR, accuracy.max_iter - budget
 
 
-@routine
+@kernel
 def _improve(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
     return preprocessed(_augment, forget, task, point, gram)
 

@@ -149,7 +149,7 @@ def add_outer(C: np.ndarray, factor: float, A: np.ndarray) -> None:
 
 
 @routine
-def _factorise(A: np.ndarray, size: int) -> bool:
+def factorise(A: np.ndarray, size: int) -> bool:
     """Cholesky in place, on the lower triangle of A's leading block. False if it is singular."""
     info = np.zeros(1, np.int32)
     if size:
@@ -164,7 +164,7 @@ def cholesky(products: np.ndarray) -> tuple[np.ndarray, bool]:
     for i in range(len(products)):
         assign(triangle[i][: i + 1], products[i])
         clear(triangle[i][i + 1 :])
-    accurate = _factorise(triangle, len(triangle))
+    accurate = factorise(triangle, len(triangle))
     for i in range(len(products)):
         accurate &= triangle[i, i] ** 2 > 1e-6 * products[i, i]
     return triangle, accurate
@@ -198,7 +198,7 @@ def solve_factorised(A: np.ndarray, x: np.ndarray) -> None:
 @routine
 def solve_in_place(A: np.ndarray, x: np.ndarray) -> bool:
     """Solve by Cholesky, from the lower triangle of A's leading block. False if it is singular."""
-    regular = _factorise(A, len(x))
+    regular = factorise(A, len(x))
     solve_factorised(A, x)
     return regular
 

@@ -35,7 +35,8 @@ def fit_unpenalised(
     """The fit of all columns, as a path of one row. Collinear ones get the least norm."""
     weights = Weights(np.zeros(X.shape[1], np.int64), np.zeros(1))
     problem = Problem(X, y, sample_weight, weights, tau, q, fit_intercept)
-    path = Solver(problem, tol, max_iter, precise=True).solve(np.ones(1), start)
+    # Least squares is exact at once, and without a dual point it needs no copy of X.
+    path = Solver(problem, tol, max_iter, precise=(tau, q) != (0.5, 2)).solve(np.ones(1), start)
     return replace(path, lambdas=np.zeros(1))
 
 

@@ -17,10 +17,13 @@ from asymlasso.solver.linalg import assign, correlate, mean_distance, subtract_f
 from asymlasso.solver.types import DEAR, Accuracy, Data, Point, Task
 
 _WIDTH = 5.0  # of the band of near residuals, in multiples of their expected change
-_FEWEST, _MOST = 3, 60  # near rows for each column: fewer do not pin the fit, more are sampled
+_FEWEST, _MOST = 3, 25  # near rows for each column: fewer do not pin the fit, more are sampled
 _SPARE_COLUMNS = 16  # added to that count, since rows are cheap where columns are few
 _SAVING = 3  # the reduced problem must have this many times fewer rows to be worth making
-_CONTRACTION = 0.15  # the error of a step on a sample, as a share of its length
+_CONTRACTION = 0.25  # the error of a step on a sample, as a share of its length
+_GROWTH = 1.5  # of these numbers of rows, after a round that had too few
+_OWN_GAP, _MISSED = 0.8, 0.1  # shares of the gap: for the reduced problem, and for changes of sign
+_ROUGH = 1e-3  # the gap for a sample, as a share of about what its step gains
 _ROUNDS, _STEPS_A_ROUND = 30, 100
 
 
@@ -52,9 +55,11 @@ def _sample(copies: np.ndarray, data: Data, r: np.ndarray, change: float, share:
 
 
 @routine
-def _reduce(task: Task, point: Point, copies: np.ndarray, count: int) -> tuple[Data, Point]:
+def _reduce(
+    data: Data, point: Point, columns: np.ndarray, copies: np.ndarray, count: int
+) -> tuple[Data, Point]:
     """The problem and the point on the rows with copies, followed by the sum of the others."""
-    data, columns, n = task.data, task.work.columns, count + 1
+    n = count + 1
     side = data.tau if data.tau > 0.5 else data.tau - 1  # the sum's slope
     X, y, r, u = np.empty((len(data.X), n)), np.empty(n), np.empty(n), np.empty(n)
     sums, norms, rows = np.empty(len(X)), np.empty(len(X)), np.empty(n, np.uint64)
@@ -119,13 +124,14 @@ def preprocessed(
         share = 1.0 if near <= 2 * most else most / near
         if near < fewest or _SAVING * share * near > len(r):
             break
-        few, trial = _reduce(task, point, copies, _sample(copies, data, point.r, change, share))
+        count = _sample(copies, data, point.r, change, share)
+        few, trial = _reduce(data, point, work.columns, copies, count)
+        # The first round is at the task's own distance. Later ones are up to 100 times closer.
         distance = min(max(change / task.spread, task.distance / 100), 1.0)
         distance = task.distance if share == 1 and steps == 0 else distance
-        # The rest of the gap is for rows that change their sign. A sample needs a rough fit only.
-        aim = 0.8 * accuracy.aim if share == 1 else max(1e-3 * distance**2, accuracy.aim)
+        aim = _OWN_GAP * accuracy.aim if share == 1 else max(_ROUGH * distance**2, accuracy.aim)
         budget = min(accuracy.max_iter - steps, _STEPS_A_ROUND)
-        needed = Accuracy(aim, max(aim, 0.8 * accuracy.tol), budget, accuracy.stop)
+        needed = Accuracy(aim, max(aim, _OWN_GAP * accuracy.tol), budget, accuracy.stop)
         reduced = Task(few, penalty, lam, work, needed, task.spread / share, distance, False)
         forget(workspace)
         steps += improve(reduced, trial, workspace)[1]
@@ -136,16 +142,17 @@ def preprocessed(
         moved = mean_distance(r, point.r)
         before = objective(data, penalty, lam, point.b, point.r, work)
         after = objective(data, penalty, lam, trial.b, r, work)
-        if share < 1 and after < before * (1 - accuracy.aim):
-            _accept(point, data, trial, r, copies)
-            change = _CONTRACTION * moved if moved < 2 * change else moved / 2
-        elif share < 1:
-            change, most = min(2 * change, max(moved, change / 100)), 2 * most
-        elif after > before * (1 + accuracy.aim):
-            change *= 3
-        elif _accept(point, data, trial, r, copies) <= 0.1 * accuracy.aim * after:
+        if share == 1 and after > before * (1 + accuracy.aim):  # the band was far too narrow
+            change, most = 3 * change, int(_GROWTH * most)
+        elif share < 1 and after > before * (1 - accuracy.aim):  # the sample was too noisy
+            change, most = min(2 * change, max(moved / 2, change / 100)), int(_GROWTH * most)
+        elif (
+            _accept(point, data, trial, r, copies) <= _MISSED * accuracy.aim * after and share == 1
+        ):
             return DEAR, steps
-        else:
-            change, most = 1.5 * change, max(most, near)
+        else:  # a step that has left the band is less accurate
+            change = _CONTRACTION * moved * (1 if moved < 2 * change else 2)
+            fewest = int(_GROWTH * fewest) if share == 1 else fewest
+            most = max(most, fewest)
     outcome, more = improve(task, point, workspace)
     return outcome, steps + more

@@ -1,4 +1,4 @@
-"""The proximal Newton method, for a smooth loss without fusion.
+"""The proximal Newton method (Lee, Sun and Saunders, 2014), for a smooth loss without fusion.
 
 Each step minimises a quadratic model of the loss, plus the penalty, by block coordinate descent.
 """
@@ -17,7 +17,10 @@ from asymlasso.solver.polish import polish, polish_square
 from asymlasso.solver.quadratic import build_model, downhill
 from asymlasso.solver.types import CHEAP, FAILED, Point, Task, WorkingSet
 
-_MOST_STEPS = 30
+_MOST_STEPS, _HALVINGS = 30, 20
+_CAP = 100  # on a row's curvature, as a multiple of the mean
+_ROUGH, _FINE = 1e-2, 1e-11  # sweeps end at this share of the first one's gain
+_ROUNDING = 1 + 1e-12  # a step may raise the objective by this factor
 
 
 @kernel
@@ -48,6 +51,7 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
     h, guess, old_r, old_b = data.spare[1], data.spare[2], data.spare[3], b.copy()
     budget = 20 + min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
     shrinkage = lam * penalty_value(penalty, b, work)
+    # `care` shrinks each time that a model was solved to what should have been enough.
     upper, gained, gap, care = loss(r, tau, q) + shrinkage, np.inf, 1.0, 1.0
     groups_alone = penalty.first_l1 == len(penalty.weight) and penalty.ridge[-1] == 0
     for step in range(min(accuracy.max_iter, _MOST_STEPS)):
@@ -55,7 +59,7 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
         slopes(u, r, 0.0, tau, q)
         curvatures(h, r, u, guess if step else u, 0.0, tau, q)
         if q < 2:
-            _cap(h, u, r, 100 / care)
+            _cap(h, u, r, _CAP / care)
         model = build_model(data, point, work, gram, h)
         refresh_bases(bases, penalty, model, work)
 
@@ -68,9 +72,10 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
         )
         assign(old_b, b)
         assign(old_r, r)
+        # Polishing makes the gap about as small as the excess, so that the sweeps can stop sooner.
         small_gain = allowed / ((10 if model.wide else 2) if polished else 100)
         small_change = np.inf if polished else precision
-        enough = 1e-2 if rough else 1e-11
+        enough = _ROUGH if rough else _FINE
         budget -= minimise_model(
             penalty, lam, model, bases, work, b, small_gain, small_change, enough, budget
         )
@@ -89,11 +94,11 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
 
         previous, last_gap = upper, gap
         upper, lower = bounds(data, penalty, lam, point, work)
-        for _ in range(20):
-            if upper > previous * (1 + 1e-12):
+        for _ in range(_HALVINGS):
+            if upper > previous * _ROUNDING:
                 _halve(point, old_b, old_r, work)
                 upper = objective(data, penalty, lam, b, r, work)
-        if not upper <= previous * (1 + 1e-12):
+        if not upper <= previous * _ROUNDING:
             assign(b, old_b)
             assign(r, old_r)
             slopes(u, r, 0.0, tau, q)

@@ -111,7 +111,7 @@ def _weighted_quantile(
             total += weights[left[a]] * _earlier(times, left[a], middle)
         beyond = total < rate
         if beyond and total + weights[middle] >= rate:
-            return np.int64(middle)
+            return int(np.int64(middle))
         rate -= beyond * (total + weights[middle])
         kept = 0
         for a in range(count):
@@ -209,7 +209,7 @@ def _simplex(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
     return CHEAP, -(-pivots // m)
 
 
-@routine
+@kernel
 def _improve(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
     return preprocessed(_simplex, forget, task, point, tableau)
 

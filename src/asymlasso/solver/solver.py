@@ -29,7 +29,7 @@ _LOCK = threading.Lock()
 _HUGE = 1e100  # a lambda at which every penalised coefficient is 0
 _EXACT = 1e-13  # the gap to aim for where precision is cheap
 _SMOOTH_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
-_LONG = 3e5  # entries of X from which one call may take seconds
+_LONG = 2e6  # entries of X times lambdas, from which one call may take seconds
 _TIED = 1e-9  # a smaller residual, in units of the spread of y, is 0
 
 Start = tuple[np.ndarray, float]  # coefficients and an intercept
@@ -60,7 +60,8 @@ def _quantile(values: np.ndarray, weights: np.ndarray, tau: float) -> float:
 
 def _interruptibly(method: Callable[..., int], run: Run, workspace: Any) -> int:
     """Compiled code takes no signals, so it runs on a thread while this one waits for them."""
-    if run.data.X.size < _LONG or threading.current_thread() is not threading.main_thread():
+    short = run.data.X.size * len(run.lambdas) < _LONG
+    if short or threading.current_thread() is not threading.main_thread():
         return method(run, workspace)
     method(run._replace(lambdas=run.lambdas[:0]), workspace)  # compiles, where Ctrl-C can stop it
     with ThreadPoolExecutor(1) as pool:
@@ -153,14 +154,20 @@ class Solver:
                 self._method = follow_by_lagrangian, empty_gram(*self._data.X.shape)
         return found
 
-    def _fit_null_model(self) -> None:
-        """The fit of the unpenalised columns alone."""
+    def _start_at_intercept(self) -> np.ndarray:
+        """Start from least squares on the free columns, moved to the quantile if that is closer.
+        Returns the intercept's column."""
         data, b = self._data, np.zeros(len(self._data.X) + 1)
         ones = data.X[0] if self.problem.fit_intercept else np.zeros(len(data.y))
-        if self.problem.fit_intercept and data.q < 2:  # the quantile is closer than the mean
+        if self.problem.fit_intercept and data.q < 2:
             b[0] = _quantile(data.y / ones, ones, data.tau)
         self._begin(b, data.y - b[0] * ones)
-        point = self._point
+        return ones
+
+    def _fit_null_model(self) -> None:
+        """The fit of the unpenalised columns alone."""
+        ones = self._start_at_intercept()
+        data, point = self._data, self._point
         if data.q == 1 and data.free == self.problem.fit_intercept:
             # That is the fit. The rows on it share one slope, which makes the slopes add up to 0.
             tied = np.abs(point.r) <= 1e-15 * np.abs(data.y)
@@ -219,6 +226,8 @@ class Solver:
         """Go on from the last solution, which at first is the null model, or else from `start`."""
         if start is not None:
             self._start_at(*start)
+        elif not self._reduction.penalised:
+            self._start_at_intercept()
         elif not hasattr(self, "_point"):
             self.lambda_bound  # noqa: B018
         b, gaps, steps = self._follow(np.minimum(lambdas * self._unit, _HUGE), self._aim)

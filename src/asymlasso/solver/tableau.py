@@ -83,6 +83,8 @@ def cover(tableau: Tableau, task: Task, point: Point) -> None:
         if variable >= n:
             present[variable - n] = 1
             fresh |= place[variable - n] < 0
+    for j in range(tableau.size[0]):
+        fresh |= tableau.offset[j] != 0
     if fresh:
         clear(present)
         tableau.size[0] = 0
@@ -91,7 +93,7 @@ def cover(tableau: Tableau, task: Task, point: Point) -> None:
             tableau.basic[i], tableau.value[i] = i, on_side(point.r[i], side, i)
     for j in range(tableau.size[0] - 1, -1, -1):
         k, last = tableau.nonbasic[j] - n, tableau.size[0] - 1
-        if k >= 0 and (place[k] >= 0 or tableau.offset[j] != 0):
+        if k >= 0 and place[k] >= 0:
             present[k] = 1
         elif k >= 0:
             assign(T[j], T[last])
