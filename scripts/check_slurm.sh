@@ -75,6 +75,6 @@ smoke slurm --profile "$project/workflow/profiles/slurm" --quiet rules --retries
 completed=$(squeue --noheader --states COMPLETED | wc -l)
 ((completed > 0))
 diff --recursive --brief "$work"/{local,slurm}/results/stages
-diff --recursive --brief "$work"/{local,slurm}/results/scores
+diff --recursive --brief --exclude times.parquet "$work"/{local,slurm}/results/scores
 asymlasso audit "$work/slurm"
 echo "$completed Slurm jobs gave the same stages and scores as the local run, byte for byte."

@@ -13,7 +13,7 @@ from asymlasso.errors import InputError
 from asymlasso.study import PACKAGE, params as told
 from asymlasso.study.code import HOME, code_hash
 from asymlasso.study.config import Config, named
-from asymlasso.study.records import MANIFEST, digest, file_hash, read_record, write_json
+from asymlasso.study.records import MANIFEST, digest, file_hash, read_json, read_record, write_json
 
 STARTED = time.time()
 CALL = "python3 -P -m asymlasso.study <<< {params.files:q} 2>&1 | tee {log:q}"
@@ -83,7 +83,7 @@ def recipe(name):
         own = settings.get("function")
         content |= dict(code=code_hash(function), own_code=own and code_hash(own))
         path = Path("results/recipes", name, *wildcards, f"{digest(content)[:16]}.json")
-        if not path.exists():
+        if digest(read_json(path)) != digest(content):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, content)
         return path.as_posix()

@@ -63,7 +63,8 @@ def for_each_task(pattern, wildcards):
     return [str(pattern).format(task=task, method=wildcards.method) for task in sorted(tasks)]
 
 
-rule import_fits:
+# With the outputs of fit_function.
+use rule fit_function as import_fits with:
     input:
         data=built("results/stages/{source}/data.parquet"),
         fits=lambda w: for_each_task(own_rule(w).output[0], w),
@@ -71,19 +72,9 @@ rule import_fits:
         samples=lambda w: for_each_task("results/own/{task}/samples.json", w),
         scripts=lambda w: [s for s in own_rule(w).input if isinstance(s, str) and "{" not in s],
         recipe=recipe("import_fits"),
-    output:
-        table=update("results/stages/{source}/own/{method}.parquet"),
-        times=update("results/timings/{source}/own/{method}.json"),
-        record="results/stages/{source}/own/{method}.json",
-    log:
-        "results/logs/{source}/own/{method}.log",
     wildcard_constraints:
         method=any_of(each.name for each in conf.methods if each.rule),
-    resources:
-        mem_mb=memory,
     params:
         function="asymlasso.study.own:import_fits",
         settings=lambda w: told.own_fits(conf, w.source, w.method),
         files=files,
-    shell:
-        CALL

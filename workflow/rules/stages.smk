@@ -41,25 +41,17 @@ rule simulate_data:
         CALL
 
 
-rule prepare_data:
+# With the outputs of simulate_data.
+use rule simulate_data as prepare_data with:
     input:
         file=lambda w: ancient(data_file(w.source)),
         recipe=recipe("prepare_data"),
-    output:
-        table="results/stages/{source}/data.parquet",
-        record="results/stages/{source}/data.json",
-    log:
-        "results/logs/{source}/data.log",
     wildcard_constraints:
         source=any_of(DATASETS),
-    resources:
-        mem_mb=memory,
     params:
         function="asymlasso.study.data:read_dataset",
         settings=lambda w: told.dataset(conf, w.source) | {"content": CONTENT[w.source]},
         files=files,
-    shell:
-        CALL
 
 
 rule fit_pilot:

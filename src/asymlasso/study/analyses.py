@@ -62,11 +62,10 @@ def _coefficients(result: Result, external: bool) -> pd.DataFrame:
     if result.tuning:
         table = result.terms()
     else:
-        table = pd.DataFrame(
-            {"group": np.take(sample.labels, sample.groups), "term": result.columns}
-        )
+        table = pd.DataFrame({"group": np.array(sample.labels)[sample.groups]})
         errors = np.nan if external else result.inference.std_error[1:]
-        table = table.assign(estimate=result.fit.coef, std_error=errors, selected=blocks >= 0)
+        table = table.assign(term=result.columns, estimate=result.fit.coef, std_error=errors)
+        table["selected"] = blocks >= 0
     free = sample.unpenalised[sample.groups]
     return table.assign(se=table["std_error"], block=blocks, unpenalised=free)
 

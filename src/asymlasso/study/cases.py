@@ -129,7 +129,7 @@ class Table:
             with naming(case.key):
                 start = time.process_time()
                 self.known[mark] = compute()
-                self.seconds[mark] = self.known[mark].pop("seconds", time.process_time() - start)
+                self.seconds[mark] = time.process_time() - start
         first = case.key | {"model": case.method["model"], "fused": case.settings.fused}
         first |= {"fingerprint": mark, "steps": " ".join(steps)}
         self.rows.append(first | self.known[mark] | first)

@@ -109,17 +109,18 @@ def import_fits(
     """The fit tables that a user's rule wrote. A term that is left out is 0."""
     found, out = _read_fits(fits), Table(table, times, code)
 
-    def compute(case: Case, fit: dict[str, float] | None) -> Row:
-        if fit is None:
-            raise InputError(f"no fit table in {fits[0].parents[1]} has a row for {_name(case)}")
+    def compute(case: Case, fit: dict[str, float]) -> Row:
+        if not fit:
+            raise InputError(f"the fit table has no row for {_name(case)}")
         terms = [f"x{j + 1}" for j in range(len(case.sample.groups))]
-        if unknown := fit.keys() - {"intercept", "seconds", *terms}:
+        if unknown := fit.keys() - {"intercept", *terms}:
             raise InputError(f"term {min(unknown)!r} should be intercept, or x1 to {terms[-1]}")
         coef = [fit.get(term, 0.0) for term in terms]
-        return _fit(case, (coef, fit.get("intercept", 0.0))) | {"seconds": fit["seconds"]}
+        return _fit(case, (coef, fit.get("intercept", 0.0)))
 
     for case in cases(data, cells, methods):
-        fit = found.get(_name(case))
-        estimates = {term: value for term, value in (fit or {}).items() if term != "seconds"}
-        out.add(case, [], partial(compute, case, fit), fit and estimates)
+        estimates = dict(found.get(_name(case), {}))
+        seconds = estimates.pop("seconds", 0.0)
+        row = out.add(case, [], partial(compute, case, estimates), estimates)
+        out.seconds[row["fingerprint"]] = seconds
     out.write()
