@@ -15,4 +15,4 @@ include: "examples/peers.smk"  # methods in R, for the configs that name them
 rule all:
     default_target: True
     input:
-        rules.record_run.output,
+        rules.everything.input,

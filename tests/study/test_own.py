@@ -89,6 +89,12 @@ def test_a_new_method_and_size_recompute_no_fit_ours_or_theirs(project):
     assert (project.folder / "jobs.txt").read_text().count("\n") == 4  # 2 sizes, 2 strengths
 
 
+def test_an_edited_script_is_noticed_beside_another_change(project):
+    rewrite(project.folder / "median.py", "x3", "x4")
+    project.configure(taus=[0.9, 0.5])
+    assert project.run("--dry-run", "scores").count("rule median:") == 4
+
+
 def test_an_edit_reruns_what_used_it_and_fails_the_audit_until_then(project, capsys):
     assert main(["audit", str(project.folder)]) == 0
     assert "which have no gap: median, ridge" in capsys.readouterr().out

@@ -111,7 +111,7 @@ def test_a_dry_run_with_other_settings_leaves_no_trace(project):
 
 def test_an_edited_kernel_recompiles_and_refits(project):
     project.edit("solver/solver.py")
-    assert fitting(project) == {"stages/kernels"} | from_stage("pilot", SIM, OWN)
+    assert fitting(project) == {"kernels"} | from_stage("pilot", SIM, OWN)
 
 
 def test_edits_reach_only_the_stages_that_use_the_module(project):
@@ -129,7 +129,7 @@ def test_an_edit_to_plotting_code_refits_nothing(project):
 
 def test_a_deleted_artifact_is_rebuilt(project):
     (project.folder / f"results/{SIM}/tuning.parquet").unlink()
-    assert fitting(project) == from_stage("tuning", SIM)
+    assert project.jobs() >= from_stage("tuning", SIM) and f"{SIM}/weights" not in project.jobs()
 
 
 def test_a_target_stops_at_its_stage(project):

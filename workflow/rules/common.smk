@@ -21,8 +21,6 @@ CALL = "python3 -P -m asymlasso.study <<< {params.files:q} 2>&1 | tee {log:q}"
 # Jobs use Snakemake's own Python, whether or not its environment was activated.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 os.environ[HOME] = os.path.relpath(workflow.basedir)
-if workflow.dag_settings and (workflow.dag_settings.forceall or workflow.dag_settings.forcerun):
-    os.environ["ASYMLASSO_REFIT"] = "1"  # a forced job keeps none of its fits
 
 # The files are read again as YAML 1.2. What `config` has besides comes from --config or Python.
 overlays = list(workflow.overwrite_configfiles)
@@ -63,7 +61,10 @@ wildcard_constraints:
 
 
 def built(*tables):
-    """Tables of earlier rules. Their records, which hold their hashes, say when they changed."""
+    """Tables of earlier rules. Their records, which hold their hashes, say when they changed.
+
+    An input must never be only ancient(): while its rule reruns, Snakemake checks no later job.
+    """
     records = (re.sub(r"(?<=^results/scores/)([^/]+)/.*", r"\1/scores", each) for each in tables)
     records = dict.fromkeys(each.removesuffix(".parquet") + ".json" for each in records)
     return [*map(ancient, tables), *records]
@@ -79,9 +80,9 @@ def recipe(name):
     def save(wildcards):
         params = getattr(rules, name).params
         function, settings = params.function, params.settings(wildcards)
-        content = dict(function=function, settings=settings, seed=conf.seed, home=os.environ[HOME])
-        own = settings.get("function")
-        content |= dict(code=code_hash(function), own_code=own and code_hash(own))
+        own, seed = settings.get("function"), conf.seed if len(wildcards) else None
+        content = dict(function=function, settings=settings, seed=seed, code=code_hash(function))
+        content |= dict(own_code=own and code_hash(own), home=own and os.environ[HOME])
         path = Path("results/recipes", name, *wildcards, f"{digest(content)[:16]}.json")
         if digest(read_json(path)) != digest(content):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -106,8 +107,8 @@ def memory(wildcards, input, attempt):
         return 2000
     from asymlasso.study.artifacts import count_values
 
-    if "file" in input.keys():
-        values = told.coded_values(conf.owner(wildcards.source), input.file)
+    if input.get("file"):
+        values = told.coded_values(conf.owner(wildcards.source), data_file(wildcards.source))
     elif tables := [path for path in input if path.endswith(".parquet")]:
         values = sum(map(count_values, filter(os.path.exists, tables)))
     else:

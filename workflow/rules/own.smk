@@ -23,16 +23,11 @@ rule fit_function:
         CALL
 
 
-def task_settings(wildcards):
-    """All that decides a task's samples. Other samples of the batch may come and go."""
-    made_by = "read_dataset" if wildcards.source in DATASETS else "simulate"
-    origin = [CONTENT.get(wildcards.source), code_hash(f"asymlasso.study.data:{made_by}")]
-    return told.tasks(conf, wildcards.source)[wildcards.part] | {"origin": origin}
-
-
+# A task's samples are made anew, with the same seeds. Were they taken from the batch's table, the
+# user's rule would run again whenever that gained another size or law.
 rule export_samples:
     input:
-        whole_batch=ancient("results/stages/{source}/data.parquet"),
+        file=lambda w: [ancient(data_file(w.source))] if w.source in DATASETS else [],
         recipe=recipe("export_samples"),
     output:
         tasks="results/own/{source}/{part}/samples.csv",
@@ -43,34 +38,33 @@ rule export_samples:
         mem_mb=memory,
     params:
         function="asymlasso.study.own:export",
-        settings=task_settings,
+        settings=lambda w: told.tasks(conf, w.source)[w.part] | {"content": CONTENT.get(w.source)},
         files=files,
     shell:
         CALL
 
 
-def own_rule(wildcards):
-    name = named(conf.methods, wildcards.method).rule
+def own_rule(method):
+    name = named(conf.methods, method).rule
     if not hasattr(rules, name):
-        sys.exit(f"asymlasso: error: config: {wildcards.method}.rule: there is no rule {name!r}")
+        sys.exit(f"asymlasso: error: config: {method}.rule: there is no rule {name!r}")
     return getattr(rules, name)
 
 
-def for_each_task(pattern, wildcards):
-    tasks = [
-        f"{wildcards.source}/{p}" for p in told.tasks(conf, wildcards.source, wildcards.method)
-    ]
-    return [str(pattern).format(task=task, method=wildcards.method) for task in sorted(tasks)]
+def task_files(source, method, pattern=None):
+    """For each of a method's tasks, this file. By default, its fit table."""
+    pattern, parts = str(pattern or own_rule(method).output[0]), told.tasks(conf, source, method)
+    return [pattern.format(task=f"{source}/{part}", method=method) for part in sorted(parts)]
 
 
 # With the outputs of fit_function.
 use rule fit_function as import_fits with:
     input:
         data=built("results/stages/{source}/data.parquet"),
-        fits=lambda w: for_each_task(own_rule(w).output[0], w),
+        fits=lambda w: task_files(w.source, w.method),
         # These two are here for the record, and so for the audit.
-        samples=lambda w: for_each_task("results/own/{task}/samples.json", w),
-        scripts=lambda w: [s for s in own_rule(w).input if isinstance(s, str) and "{" not in s],
+        samples=lambda w: task_files(w.source, w.method, "results/own/{task}/samples.json"),
+        scripts=lambda w: [s for s in own_rule(w.method).input if not callable(s) and "{" not in s],
         recipe=recipe("import_fits"),
     wildcard_constraints:
         method=any_of(each.name for each in conf.methods if each.rule),
@@ -78,3 +72,13 @@ use rule fit_function as import_fits with:
         function="asymlasso.study.own:import_fits",
         settings=lambda w: told.own_fits(conf, w.source, w.method),
         files=files,
+
+
+def own_fits(wildcards):
+    """Every file of the user's methods."""
+    for source in SOURCES:
+        for method in (named(conf.methods, name) for name in conf.owner(source).methods):
+            if method.own:
+                yield from outputs(rules.fit_function, source=source, method=method.name)
+            if method.rule:
+                yield from task_files(source, method.name)

@@ -7,7 +7,7 @@ rule compile_kernels:
     input:
         recipe=recipe("compile_kernels"),
     output:
-        record="results/stages/kernels.json",
+        record="results/kernels.json",
     log:
         "results/logs/kernels.log",
     priority: 1
@@ -57,7 +57,7 @@ use rule simulate_data as prepare_data with:
 rule fit_pilot:
     input:
         data=built("results/stages/{source}/data.parquet"),
-        kernels=ancient("results/stages/kernels.json"),
+        kernels=rules.compile_kernels.output,
         recipe=recipe("fit_pilot"),
     output:
         table=update("results/stages/{source}/pilot.parquet"),

@@ -21,7 +21,7 @@ from asymlasso.study.records import FORMAT, digest, file_hash, read_json, read_r
 
 _LIBRARIES = "numpy scipy numba llvmlite pyarrow pandas pydantic formulaic openpyxl matplotlib"
 # Files of these names may change while the results stay the same, so no record holds their hash.
-_UNRECORDED = "recipe", "record", "times", "seconds", "kernels", "whole_batch", "gallery"
+_UNRECORDED = "recipe", "record", "times", "seconds", "kernels", "gallery"
 
 Files = dict[str, list[str]]
 

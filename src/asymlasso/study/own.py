@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from pyarrow.csv import write_csv
 
 from asymlasso.data.simulate import generator
 from asymlasso.errors import InputError
 from asymlasso.study.artifacts import Row
 from asymlasso.study.cases import Case, Table, blocks_of, cases, pick
 from asymlasso.study.code import load
+from asymlasso.study.data import read_dataset, simulate
 from asymlasso.study.records import digest
 
 
@@ -63,24 +66,24 @@ def _name(case: Case) -> str:
     return f"sample_{case.key['replication'] or 1}_{digest(seen)[:12]}"
 
 
-def export(whole_batch: Path, tasks: Path, folder: Path, cells: Row, only: Row) -> None:
-    """The samples that have the values of `only`, each as a CSV file, and their list."""
-    import pyarrow as pa
-    import pyarrow.csv
-
+def export(file: list[Path], tasks: Path, folder: Path, samples: Row, cells: Row) -> None:
+    """Each sample as a CSV file, and their list. `samples` are the settings of the first stage."""
     folder.mkdir()
-    listed, settings = [], {"fit_intercept": only.get("fit_intercept", True)}
-    for case in cases(whole_batch, cells, [{"name": "", "sweep": {}, "settings": settings}]):
-        if pick(case.data, only) == only:
-            sample, folds, file = case.sample, case.data["folds"], folder / f"{_name(case)}.csv"
-            fold = folds + 1 if folds.ndim == 1 else np.arange(1, len(folds) + 1) @ (folds == 1)
-            columns = {"fold": fold, "weight": sample.sample_weight, "y": sample.y}
-            columns |= {f"x{j + 1}": column for j, column in enumerate(case.data["X"].T)}
-            pyarrow.csv.write_csv(pa.table(columns), file)
-            groups = " ".join(map(str, sample.groups + 1))
-            about = {"sample": file.stem, "file": file.as_posix(), "groups": groups}
-            listed.append(about | pick(case.key, ["tau", "q"]))
-    pyarrow.csv.write_csv(pa.Table.from_pylist(listed), tasks)
+    if file:
+        read_dataset(file[0], table := folder / "data.parquet", **samples)
+    else:
+        simulate(table := folder / "data.parquet", cells=cells, **samples)
+    listed, settings = [], {"fit_intercept": samples.get("intercepts") != [False]}
+    for case in cases(table, cells, [{"name": "", "sweep": {}, "settings": settings}]):
+        sample, folds, path = case.sample, case.data["folds"], folder / f"{_name(case)}.csv"
+        fold = folds + 1 if folds.ndim == 1 else np.arange(1, len(folds) + 1) @ (folds == 1)
+        columns = {"fold": fold, "weight": sample.sample_weight, "y": sample.y}
+        columns |= {f"x{j + 1}": column for j, column in enumerate(case.data["X"].T)}
+        write_csv(pa.table(columns), path)
+        about = {"sample": path.stem, "file": path.as_posix()} | pick(case.key, ["tau", "q"])
+        listed.append(about | {"groups": " ".join(map(str, sample.groups + 1))})
+    write_csv(pa.Table.from_pylist(listed), tasks)
+    table.unlink()
 
 
 def _read_fits(paths: list[Path]) -> dict[str, dict[str, float]]:

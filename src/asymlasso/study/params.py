@@ -4,7 +4,6 @@ A source is a folder of results/stages: a data set, or a batch of replications o
 """
 
 import inspect
-import json
 import math
 import re
 from collections.abc import Collection, Iterator
@@ -155,19 +154,17 @@ def scores(config: Config, name: str) -> Params:
 def tasks(config: Config, source: str, method: str | None = None) -> dict[str, Params]:
     """The jobs of a user's rule, by folder: the replications of one law, size, option and cell."""
     if isinstance(owner := config.owner(source), Entry):
-        whole = dataset(config, source) | {"intercepts": None}
+        whole = dataset(config, source)
         used = {s.fit_intercept for m, _, s in config.variants(owner) if method in (None, m.name)}
-        parts: list[Params] = [{"only": {"fit_intercept": each}} for each in used]
+        parts: list[Params] = [{"intercepts": [each]} for each in used]
     else:
-        whole, parts = simulation(config, source), []
-        laws, sizes, sweep = map(whole.pop, ("laws", "sizes", "sweep"))
-        for (errors, law), n, swept in product(laws.items(), sizes, sweep):
-            only = {"errors": errors, "n": n}
-            parts.append(
-                {"only": only | {"options": json.dumps(swept, sort_keys=True)}, "law": law}
-            )
+        whole = simulation(config, source)
+        each = product(whole["laws"].items(), whole["sizes"], whole["sweep"])
+        parts = [{"laws": dict([law]), "sizes": [n], "sweep": [swept]} for law, n, swept in each]
+    whole.pop("cells", None)
     return {
-        f"{cell}_{digest(part['only'])[:8]}": whole | part | {"cells": {cell: pair}}
+        f"{cell}_{digest(part)[:8]}": {"cells": {cell: pair}, "function": whole.get("function")}
+        | {"samples": whole | part}
         for part, (cell, pair) in product(parts, config.cells(owner).items())
     }
 
