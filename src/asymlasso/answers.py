@@ -97,7 +97,8 @@ class Answers:
 
         `term` names a group, a term such as "bs(age, df=4)", or that term's column. The table has
         its variables on a grid, then `estimate`, and `lower` and `upper` for a pointwise band.
-        Where it is not `selected`, the estimate is 0 and there is no band.
+        An interaction comes with its main effects. Where a term is not `selected`, the estimate
+        is 0 and there is no band.
         """
         return self._fitted(tau).effect(term, level)
 

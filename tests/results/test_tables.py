@@ -63,10 +63,28 @@ def test_bands_agree_with_statsmodels(model, column):
     )
 
 
+def test_an_interaction_comes_with_its_main_effects():
+    table = frame().assign(y=lambda t: t["y"] + 3 * t["dose"] * (t["site"] == "west"))
+    model = AdaptiveGroupLasso(formula="y ~ site * dose").fit(table)
+    effect = model.effect("site:dose")
+    expected = model.predict(effect) - model.predict(table).mean()
+    np.testing.assert_allclose(effect["estimate"], expected, atol=1e-9)
+
+
 def test_levels_have_their_row_counts(model):
     counts = frame()["site"].value_counts()
     assert model.effect("site").set_index("site")["rows"].to_dict() == counts.to_dict()
     assert model.summary().set_index("term")["rows"]["site[west]"] == counts["west"]
+
+
+@pytest.mark.parametrize(
+    "term", ["C(site, levels=['west', 'north', 'south'])", "C(site, contr.sum)", "site:up"]
+)
+def test_row_counts_hold_for_any_coding(term):
+    table = frame().assign(up=lambda t: np.where(t["dose"] > 0, "yes", "no"))
+    effect = AdaptiveGroupLasso(formula=f"y ~ {term}", lam=0).fit(table).effect(term)
+    by = [name for name in ("site", "up") if name in effect]
+    assert effect.set_index(by)["rows"].to_dict() == table.groupby(by).size().to_dict()
 
 
 def test_a_dropped_term_has_no_band(model):

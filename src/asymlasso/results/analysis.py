@@ -176,8 +176,9 @@ class Analysis:
 
     def _curves(self, term: Effect, level: float) -> pd.DataFrame:
         curves = pd.concat(term.curve(result, level) for result in self.results)
-        rows = term.level_rows()
-        return curves.assign(rows=pd.array(rows, "Int64")[curves.index]) if rows else curves
+        if term.level_rows is None:
+            return curves
+        return curves.assign(rows=pd.array(term.level_rows[curves.index], "Int64"))
 
     # Tables
 

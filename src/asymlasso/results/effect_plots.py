@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from asymlasso.results import canvas
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.canvas import GREY, Legend, key
-from asymlasso.results.effects import Effect, chains
+from asymlasso.results.effects import Effect, chains, is_level
 from asymlasso.results.plots import ADDED, MOST_ROWS, plot_rows
 from asymlasso.results.text import figure_text
 
@@ -31,6 +31,7 @@ class Panel:
     draw: Callable[[Axes], Legend]
     height: float = HEIGHT
     wide: bool = False  # whether it has names along an axis
+    term: str | None = None  # the panels of one interaction share their scale
 
 
 def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -> Iterator[Panel]:
@@ -53,26 +54,26 @@ def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[P
     """Along a number if the term has one. An interaction has panels for the others' values."""
     points = effect.points
     along, *others = sorted(
-        points, key=lambda name: (_is_level(points[name]), -points[name].nunique())
+        points, key=lambda name: (is_level(points[name]), -points[name].nunique())
     )
     slices = list(points.groupby(others, observed=True).indices.values()) if others else []
     picked = np.linspace(0, len(slices) - 1, min(len(slices), _MOST_SLICES)).round().astype(int)
     for rows in [slices[k] for k in picked] or [np.arange(len(points))]:
-        x, counts = points[along].iloc[rows], effect.level_rows()
+        x = points[along].iloc[rows]
         at = (f"{name} = {_value(points[name].iloc[rows[0]])}" for name in others)
-        title = figure_text(effect.name, 30) + f"\n{figure_text(', '.join(at), 30)}" * bool(others)
+        title = figure_text(effect.name, 30)
+        if others:
+            title += " with main effects" * effect.has_main_effects
+            title += f"\n{figure_text(', '.join(at), 30)}"
         curves = partial(_curves, analysis, effect, rows, level)
-        if _is_level(x):
+        if is_level(x):
             names = [figure_text(_value(value), 22) for value in x]
+            counts = [] if effect.level_rows is None else effect.level_rows[rows].tolist()
             draw = partial(_draw_levels, curves, names, counts, analysis.taus)
             height = min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
-            yield Panel(title, draw, max(height, HEIGHT / 2), wide=len(x) > 2)
+            yield Panel(title, draw, max(height, HEIGHT / 2), len(x) > 2, effect.name)
         else:
-            yield Panel(title, partial(_draw_curves, curves, x, level, effect))
-
-
-def _is_level(values: pd.Series) -> bool:
-    return values.dtype.kind not in "fiM" or values.nunique() <= 2
+            yield Panel(title, partial(_draw_curves, curves, x, level, effect), term=effect.name)
 
 
 def _value(value: Any) -> str:
@@ -132,7 +133,7 @@ def _draw_curves(
 def _draw_levels(
     curves: Callable[[], list[pd.DataFrame]],
     names: list[str],
-    counts: list[int] | None,
+    counts: list[int],
     taus: list[float],
     ax: Axes,
 ) -> Legend:
@@ -169,6 +170,6 @@ def _draw_steps(analysis: Analysis, profile: np.ndarray, level: float, ax: Axes)
             legend["(gaps: not selected)"] = key(linestyle="")
     sample, ticks = analysis.sample, range(0, len(profile), (len(profile) - 1) // 8 + 1)
     names = [figure_text(sample.labels[sample.groups[profile[k]]], 16) for k in ticks]
-    ax.set_xticks(ticks, names, rotation=90)
+    ax.set_xticks(ticks, names, rotation=90 * (len("".join(names)) > 24))
     ax.set(xlim=edges[[0, -1]], ylabel="coefficient")
     return legend

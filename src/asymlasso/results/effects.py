@@ -19,6 +19,11 @@ _POINTS = 30  # enough for a smooth curve; the interval at each may cost two sma
 _DROPPED = {"estimate": 0.0, "lower": np.nan, "upper": np.nan, "withheld": ""}
 
 
+def is_level(values: pd.Series) -> bool:
+    """Whether a variable's grid is a few labels, rather than points along an axis."""
+    return values.dtype.kind not in "fiM" or values.nunique() <= 2
+
+
 @dataclass(frozen=True)
 class Effect:
     """One term of the model: a column, a spline, a factor or an interaction."""
@@ -31,18 +36,28 @@ class Effect:
     _curves: dict[tuple[Result, float], pd.DataFrame] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def _grid(self) -> tuple[pd.DataFrame, np.ndarray]:
+    def points(self) -> pd.DataFrame:
+        """The term's variables at each level, and across the range of each number."""
         if self.coding and self.term:
-            return self.coding.grid(self.term, _POINTS)[:2]
+            return self.coding.grid(self.term, _POINTS)[0]
         values = np.unique(self.sample.X[:, self.columns[0]])
         if len(values) > _POINTS:
             values = np.linspace(values[0], values[-1], _POINTS)
-        return pd.DataFrame({self.name: values}), values[:, None]
+        return pd.DataFrame({self.name: values})
 
-    @property
-    def points(self) -> pd.DataFrame:
-        """The term's variables at each level, and across the range of each number."""
-        return self._grid[0]
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns that move with the term's variables, and their values less their means.
+
+        An interaction means little without its main effects, so their columns are among them.
+        """
+        moving, matrix = self.columns, self.points.to_numpy()
+        if self.coding and self.term:
+            own = set(self.term.variables)
+            used = np.array([own.issuperset(term.variables) for *_, term in self.coding.layout()])
+            moving, matrix = np.flatnonzero(used), self.coding.matrix(self.points, used)[:, used]
+        means = np.average(self.sample.X[:, moving], axis=0, weights=self.sample.sample_weight)
+        return moving, matrix - means
 
     @property
     def is_spline(self) -> bool:
@@ -52,12 +67,23 @@ class Effect:
         learned = (self.coding.learned[variable.name] for variable in self.term.variables)
         return any(each.levels is None and len(each.names) > 1 for each in learned)
 
-    def level_rows(self) -> list[int] | None:
-        """For a factor, the number of training rows with each level."""
-        if not (self.coding and self.term and len(self.term.variables) == 1):
+    @property
+    def has_main_effects(self) -> bool:
+        return len(self._centred[0]) > len(self.columns)
+
+    @cached_property
+    def level_rows(self) -> np.ndarray | None:
+        """If the `points` are levels, the number of training rows at each."""
+        if not all(is_level(values) for _, values in self.points.items()):
             return None
-        rows, levels = self.coding.level_rows(), self.coding.learned[self.name].levels
-        return [rows[f"{self.name}[{level}]"] for level in levels] if levels else None
+        # A random mixture of the columns tells the levels apart, whatever their coding.
+        moving, centred = self._centred
+        mixture = np.random.default_rng(0).uniform(1, 2, len(moving))
+        mixed, at = self.sample.X[:, moving] @ mixture, centred @ mixture
+        seen, counts = np.unique(mixed, return_counts=True)
+        seen -= np.average(mixed, weights=self.sample.sample_weight)
+        same = np.abs(at[:, None] - seen) <= 1e-9 * np.ptp(at)
+        return same @ counts if same.sum(axis=0).max() == 1 else None
 
     def curve(self, result: Result, level: float) -> pd.DataFrame:
         """What the term adds to the fit at its `points`, less its mean over the sample.
@@ -72,17 +98,15 @@ class Effect:
         return self._curves[result, level]
 
     def _band(self, result: Result, level: float) -> dict[str, Any]:
-        sample, matrix = self.sample, self._grid[1]
-        own = sample.X[:, self.columns[: matrix.shape[1]]]
-        centred = matrix - np.average(own, axis=0, weights=sample.sample_weight)
-        if len(self.columns) == 1:  # a multiple of one coefficient, and so is its interval
-            slope, k = result.inference.intervals(level), 1 + self.columns[0]
+        moving, centred = self._centred
+        if len(moving) == 1:  # a multiple of one coefficient, and so is its interval
+            slope, k = result.inference.intervals(level), 1 + moving[0]
             estimate = centred[:, 0] * slope.estimate[k]
             lower, upper = np.sort(centred * [slope.lower[k], slope.upper[k]], axis=1).T
             withheld = slope.withheld[k]
         else:
-            contrasts = np.zeros((len(matrix), 1 + sample.X.shape[1]))
-            contrasts[:, 1 + self.columns] = np.tile(centred, len(self.columns) // own.shape[1])
+            contrasts = np.zeros((len(centred), 1 + self.sample.X.shape[1]))
+            contrasts[:, 1 + moving] = centred
             band = result.inference.intervals(level, contrasts)
             estimate, lower, upper, withheld = band.estimate, band.lower, band.upper, band.withheld
         return {"estimate": estimate, "lower": lower, "upper": upper, "withheld": withheld}

@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -54,7 +55,11 @@ def effects(
         if sum(heights[::across]) <= MOST_INCHES:
             break
     legend: Legend = {}
+    first: dict[str, Axes] = {}
     for panel, ax in zip(shown, canvas.panels(figure, heights, across), strict=True):
+        if panel.term and first.setdefault(panel.term, ax) is not ax:
+            ax.sharex(first[panel.term])
+            ax.sharey(first[panel.term])
         legend |= panel.draw(ax)
         canvas.title(ax, panel.title)
     cut = ": the most important terms" if len(heights) < len(found) else ""

@@ -108,10 +108,11 @@ def _errors(analysis: Analysis) -> Iterator[str]:
             f"The estimates are shrunken{_where(analysis, shrunken)}. Their errors and intervals "
             "come from the unpenalised fit of all groups, where the rows allow one."
         )
-    if len(shrunken) < len(analysis.results):
+    if len(shrunken) < len(analysis.results) and len(analysis.ranking):
+        tests = ", p_joint and p_equal" if len(analysis.results) > 1 else " and p_joint"
         yield (
-            "Intervals, p_joint and p_equal take the selection as right, so they flatter a group "
-            "that only just entered."
+            f"Intervals{tests} take the selection as right, so "
+            "they overstate the evidence for a group that only just entered."
         )
     if "p_value" in analysis.resampled:
         yield "Each p_value is for a group, and allows for selection and for multiple testing."
