@@ -1,6 +1,7 @@
 """The estimator's tables, summary and plots. Each hands its question to the fit's Analysis."""
 
 from collections.abc import Callable, Sequence
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -166,6 +167,7 @@ def _on(ax: "Axes | None", plot: Callable[..., dict], *what: Any, **labels: str)
         ax = pyplot.figure(figsize=(7.5, 4.5), layout="constrained").subplots()
     if legend := plot(*what, ax):
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-        ax.legend(list(legend.values()), list(legend), **place)
+        ax.legend(list(legend.values()), [fill(label, 32) for label in legend], **place)
     ax.set(**labels)
+    ax.spines[["top", "right"]].set_visible(False)
     return ax

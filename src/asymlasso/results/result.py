@@ -99,13 +99,19 @@ class Result:
     def fitted(self, rows: Sample) -> np.ndarray:
         return rows.X @ self.fit.coef + self.fit.intercept
 
+    @cached_property
+    def _constant(self) -> float:
+        """The fit without any group."""
+        return fit_blocks(
+            self.sample, np.full(len(self.sample.labels), -1), self.settings
+        ).intercept
+
     def performance(self, test: Sample | None = None) -> dict[str, Any]:
         """The loss and the attained quantile level on training, cross-validated and test rows.
 
         Each `null_loss` is that of the fit without any group.
         """
         sample, settings = self.sample, self.settings
-        null = fit_blocks(sample, np.full(len(sample.labels), -1), settings).intercept
         parts = {
             "train": (sample, sample.y - self.fitted(sample)),
             "cv": (sample, self.held_out),
@@ -116,7 +122,7 @@ class Result:
             if rows is None or residuals is None or not (seen := np.isfinite(residuals)).any():
                 continue
             residuals, weights = residuals[seen], rows.sample_weight[seen]
-            for what, errors in (("loss", residuals), ("null_loss", rows.y[seen] - null)):
+            for what, errors in (("loss", residuals), ("null_loss", rows.y[seen] - self._constant)):
                 found[f"{part}_{what}"] = mean_loss(errors, settings.tau, settings.q, weights)
             found[f"{part}_level"] = attained_level(residuals, 0.0, weights)
         return found

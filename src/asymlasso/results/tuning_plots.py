@@ -76,8 +76,14 @@ def plot_criterion(result: Result, ax: Axes) -> Legend:
     [line] = ax.plot(lambdas, values, "o-", color=COLOURS[0], markersize=2.5, linewidth=1)
     legend: Legend = {criterion_name(result): line}
     if np.any(error > 0):
-        legend["± standard error"] = ax.fill_between(
+        paired = " of its difference from the best" * (result.settings.cv_rule == "paired")
+        legend[f"± standard error{paired}"] = ax.fill_between(
             lambdas, values - error, values + error, color=COLOURS[0], alpha=0.2, linewidth=0
+        )
+    if result.settings.lam == "cv":
+        loss = result.performance()["cv_loss"]
+        [legend["returned model"]] = ax.plot(
+            tuning.lam, loss, "o", color=GREY, mec="black", zorder=4
         )
     if result.settings.lam == "cv" and len(rows) and values.max() > 10 * values.min() > 0:
         ax.set_yscale("log")
