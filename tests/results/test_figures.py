@@ -57,6 +57,7 @@ def test_a_dropped_group_is_not_a_sure_zero(spreading):
     [ax] = spreading.plot_effects("scale").axes
     assert [line.get_linestyle() for line in ax.lines[1:]] == ["-", "--", "-"]
     assert len(ax.collections) == 3  # a band for each
+    assert spreading.plot_effects("noise").axes[0].texts[0].get_text() == "not selected"
 
 
 def test_a_group_keeps_its_colour_and_the_dots_are_the_returned_model(spreading):

@@ -46,8 +46,15 @@ def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -
             yield from _chain_panel(analysis, profile, level)
     chained = {column for profile in profiles for column in profile}
     for effect in effects:
-        if not chained.issuperset(effect.columns):
+        if not any(result.fit.coef[effect.columns].any() for result in analysis.results):
+            yield Panel(figure_text(effect.name, 30), _draw_dropped, HEIGHT / 2)
+        elif not chained.issuperset(effect.columns):
             yield from _term_panels(analysis, effect, level)
+
+
+def _draw_dropped(ax: Axes) -> Legend:
+    canvas.say(ax, "not selected")
+    return {}
 
 
 def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[Panel]:
