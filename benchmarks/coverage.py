@@ -32,6 +32,7 @@ LAWS = {
     "lognormal": stats.lognorm(1),
     "exponential": stats.expon(),
     "t(3)": stats.t(3),
+    "Poisson": stats.poisson(3.7),
 }
 
 
@@ -85,6 +86,10 @@ def rounded(rng, n):
     return replace(plain(rng, n), rounded=True)
 
 
+def counts(rng, n):
+    return Data(rng.integers(2, size=(n, 2)).astype(float), rng.standard_normal(n))
+
+
 def skewed(rng, n):
     return Data(rng.lognormal(size=(n, 2)), rng.standard_normal(n))
 
@@ -106,13 +111,13 @@ def series(rng, n, rho, scheme="blocked", columns=2, slopes=1.0):
     return Data(draws[:, 1:], draws[:, 0], slopes, dependence={"scheme": scheme})
 
 
-def factor(rng, counts, spread=0.0):
+def factor(rng, counts, spread=0.0, columns=1):
     """The first level is the reference, and the second can have another spread."""
     level = np.repeat(np.arange(len(counts)), counts)
-    X = np.c_[np.eye(len(counts))[level, 1:], rng.standard_normal(len(level))]
-    groups = [0] * (len(counts) - 1) + [1]
+    X = np.c_[np.eye(len(counts))[level, 1:], rng.standard_normal((len(level), columns))]
+    groups = [0] * (len(counts) - 1) + [*range(1, columns + 1)]
     return Data(
-        X, rng.standard_normal(len(X)), 1.0, spread * np.eye(len(counts))[0], {"groups": groups}
+        X, rng.standard_normal(len(X)), 1.0, spread * np.eye(X.shape[1])[0], {"groups": groups}
     )
 
 
@@ -151,6 +156,7 @@ INTERVALS = [
     Case("n = 3,000, spread grows with x", partial(spreading, n=3000), at(0.5, qs=(1,))),
     Case("n = 200, exponential weights", partial(weighted, n=200), at(0.5, qs=(1, 1.5, 2))),
     Case("n = 200, y rounded", partial(rounded, n=200)),
+    Case("n = 200, 0/1 columns, Poisson", partial(counts, n=200), law="Poisson"),
     Case("n = 200, lognormal columns", partial(skewed, n=200), at(0.5, 0.9)),
     Case("n = 200, three tied groups", partial(tied, n=200)),
     Case("120 clusters of 6", partial(panel, sizes=[6] * 120), at(0.5, 0.9, qs=(1, 1.5, 2))),
@@ -176,6 +182,11 @@ INTERVALS = [
     Case(
         "100 levels, one with 6 of 2,500 rows",
         partial(factor, counts=[534, 6, *[20] * 98]),
+        at(0.5, qs=(1,)),
+    ),
+    Case(
+        "level with 8 of 1,500 rows, 120 columns",
+        partial(factor, counts=[1492, 8], columns=120),
         at(0.5, qs=(1,)),
     ),
     Case("40 levels of 15 rows", partial(factor, counts=[15] * 40)),
@@ -251,6 +262,16 @@ P_VALUES = [
     Case(
         "split: n = 120, 20 groups of 3",
         partial(grouped, n=120, groups=20, size=3),
+        at(0.5, qs=(2,)),
+    ),
+    Case(
+        "split: AR(1) 0.7, n = 150, 40 columns",
+        partial(series, n=150, rho=0.7, columns=40, slopes=2 * np.eye(40)[0]),
+        at(0.5, qs=(2,)),
+    ),
+    Case(
+        "split: 40 clusters of 3, 40 columns",
+        partial(panel, sizes=[3] * 40, columns=40, slopes=2 * np.eye(40)[0]),
         at(0.5, qs=(2,)),
     ),
 ]

@@ -9,7 +9,6 @@ from asymlasso.loss import psi
 # A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
 # window for each parameter. A rare level then borrows its density, and a large sample does not.
 _POOLED = 10.0
-_FADING = 3  # crowding is (2 - q) to this power, which simulations at q = 1.05 to 1.5 chose
 
 
 def hall_sheather(n: int, tau: float) -> float:
@@ -20,14 +19,15 @@ def hall_sheather(n: int, tau: float) -> float:
 
 
 def crowding(r: np.ndarray, parameters: int, q: float) -> np.ndarray:
-    """For each row, how far it is near the fit only because the fit was drawn through it.
+    """For each row, the share by which it should not count towards the density at the fit.
 
-    At q = 1 the fit passes through one row for each parameter, and these say nothing about the
-    density. The effect fades towards q = 2. Rows that are tied on the fit share it.
+    At q = 1 the fit is drawn through one row for each parameter, which crowds 0. But its own error
+    also spreads the other residuals, so these rows count for a third. The crowding fades towards
+    q = 2. Simulations chose the share and the fading. Rows that are tied on the fit share both.
     """
     size = np.abs(r)
     nearest = size <= np.partition(size, parameters - 1)[parameters - 1]
-    return nearest * max(2 - q, 0) ** _FADING * parameters / np.count_nonzero(nearest)
+    return nearest * min(max(2 - q, 0) ** 3, 2 / 3) * parameters / np.count_nonzero(nearest)
 
 
 def curvatures(

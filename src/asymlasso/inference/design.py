@@ -1,6 +1,7 @@
 """The design matrix of a selected model: dropped groups are left out, and tied ones are summed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from asymlasso.settings import Settings
 
 _RANK = 1e-9  # standardised columns with a smaller singular value are linearly dependent
 _ALIASED = 1e-6  # a contrast with a larger share in their null space cannot be estimated
+_INVOLVED = 0.01  # of the largest coefficient in a linear dependence: smaller ones are not named
 
 
 @dataclass(frozen=True)
@@ -18,12 +20,15 @@ class ModelDesign:
     """The terms are (intercept, *columns). Rows of weight 0 are left out."""
 
     basis: np.ndarray  # rows x parameters, orthonormal under the sample weights
-    to_terms: (
-        np.ndarray
-    )  # terms x parameters: the terms of the model `basis @ b` are `to_terms @ b`
-    standardised: np.ndarray  # the same map from the standardised columns, aliased ones included
+    standardised: np.ndarray  # terms x standardised columns: from their coefficients to the terms
+    whiten: np.ndarray  # standardised columns x parameters: these columns times it are the basis
     rows: np.ndarray  # for each term, in how many rows its column, with those tied to it, is not 0
     null: np.ndarray  # a column for each combination of the standardised columns that is 0
+
+    @cached_property
+    def to_terms(self) -> np.ndarray:
+        """The terms of the model `basis @ b` are `to_terms @ b`."""
+        return np.asarray(self.standardised @ self.whiten)
 
     @property
     def free(self) -> np.ndarray:
@@ -42,10 +47,18 @@ class ModelDesign:
         return np.linalg.norm(c @ self.null, axis=1) > _ALIASED * np.linalg.norm(c, axis=1)
 
     def aliased_with(self, contrast: np.ndarray) -> np.ndarray:
-        """For each term, whether it can make up for a change in this aliased contrast."""
-        change = self.null @ (contrast @ self.standardised @ self.null)
-        moves = np.abs(change) > _ALIASED * np.abs(change).max()
-        return np.asarray(self.standardised[:, moves].any(axis=1))
+        """For each term, whether it makes up for a change in this aliased, or nearly aliased,
+        contrast."""
+        axes = self.null if self.aliased(contrast[None])[0] else self.whiten
+        change = np.abs(axes @ (contrast @ self.standardised @ axes))
+        return np.asarray(self.standardised[:, change > _INVOLVED * change.max()].any(axis=1))
+
+    def unit_change(self, contrasts: np.ndarray) -> np.ndarray:
+        """The change in each contrast that moves the fit by about 1, if no other term makes up for
+        it. For one coefficient, it is 1 over the standard deviation of its column."""
+        return np.asarray(
+            np.linalg.norm(contrasts @ self.standardised, axis=1) * len(self.basis) ** 0.5
+        )
 
     def hypothesis(self, terms: np.ndarray) -> np.ndarray:
         """Orthonormal contrasts of the parameters that are 0 if the given terms are."""
@@ -90,4 +103,4 @@ def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
     _, values, vectors = np.linalg.svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
     rank = np.count_nonzero(values > _RANK)
     whiten = vectors[:rank].T / values[:rank]
-    return ModelDesign(Z @ whiten, standardised @ whiten, standardised, rows, vectors[rank:].T)
+    return ModelDesign(Z @ whiten, standardised, whiten, rows, vectors[rank:].T)

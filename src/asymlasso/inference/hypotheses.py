@@ -109,5 +109,5 @@ def equality_p_values(
     if not can_fit(sample, union):
         return p
     sandwiches = [unpenalised(sample, union, each) for each in settings]
-    p[kept] = [equality_p_value(sandwiches, group) for group in kept.nonzero()[0]]
+    p[kept] = [equality_p_value(sandwiches, group) for group in np.flatnonzero(kept).tolist()]
     return p

@@ -1,9 +1,7 @@
 """Confidence intervals for contrasts, and the rules for when the data cannot support one."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from asymlasso.inference.dependence import Dependence
 from asymlasso.inference.sandwich import Sandwich
@@ -18,16 +16,8 @@ _FAR_TAIL = 10  # with n * min(tau, 1 - tau) below this, a few large errors deci
 # this share of the variance: they would cross the fit only absurdly far away.
 _SLIGHT = 0.1
 _SPARE = 0.2  # of a typical row's influence: how far a score must be able to pass its limit
-_ROUNDING = 1e-7  # in Wald margins
+_ROUNDING = 1e-7  # relative: so that a bound at a tied value of y holds that value
 _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
-
-
-class Support(NamedTuple):
-    """What the data hold for each contrast."""
-
-    critical: np.ndarray  # contrasts x 2: the score's limits below and above, in standard errors
-    rows: np.ndarray  # the effective number of rows that it rests on
-    withheld: np.ndarray  # why there can be no interval, or ""
 
 
 def tail_share(sandwich: Sandwich) -> float:
@@ -35,7 +25,7 @@ def tail_share(sandwich: Sandwich) -> float:
     r, nominal = sandwich.residuals, min(sandwich.settings.tau, 1 - sandwich.settings.tau)
     if sandwich.settings.q == 1 or nominal * len(r) < _FAR_TAIL:
         return nominal
-    return float(max(min(np.mean(r >= 0), np.mean(r <= 0)), nominal))
+    return max(min(np.count_nonzero(r >= 0), np.count_nonzero(r <= 0)) / len(r), nominal)
 
 
 def rows_beyond(sandwich: Sandwich) -> int:
@@ -49,10 +39,12 @@ def _rests_on(number: float, noun: str) -> str:
     return f"it rests on only {count} {noun.format('s' * (count > 1))}"
 
 
-def too_few(sandwich: Sandwich, rows: float) -> str:
+def _too_few(sandwich: Sandwich, rows: float) -> str:
     """The reason for a contrast with this effective number of rows that no test can bound."""
     tail = f", too few for this tau (rows beyond the fit, in all: {rows_beyond(sandwich)})"
-    return _rests_on(rows, "row{}") + tail * bool(rows >= FEWEST_ROWS)
+    return _rests_on(rows, "row{}") + tail * bool(
+        rows >= FEWEST_ROWS and tail_share(sandwich) < 0.5
+    )
 
 
 def _can_reject(
@@ -93,34 +85,49 @@ def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndar
     return np.column_stack([t + (side * skew).clip(0, 1) * (2 * t**2 + 1) / 6 for side in (-1, 1)])
 
 
-def _support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
-    z = sandwich.plain_influence(contrasts @ sandwich.design.to_terms)
-    z /= np.abs(z).max(axis=0)
-    withheld = np.full(len(contrasts), "", object)
+def _unsupported(
+    sandwich: Sandwich, contrasts: np.ndarray, z: np.ndarray, level: float
+) -> np.ndarray:
+    """For each contrast, why the design cannot support an interval, or ""."""
+    reasons = np.full(len(contrasts), "", object)
     if sandwich.dependence.unit is not None:
         units = sandwich.dependence.effective_units(z)
         few = units < FEWEST_UNITS
-        withheld[few] = [_rests_on(count, sandwich.dependence.noun) for count in units[few]]
+        reasons[few] = [_rests_on(count, sandwich.dependence.noun) for count in units[few]]
     # The test must have room in the contrast as a whole, and in the rows of a level by themselves.
-    test = tail_share(sandwich), stdtrit(sandwich.degrees, (1 + level) / 2)
     rows, own = Dependence().effective_units(z), sandwich.design.fewest_rows(contrasts)
-    for counts, sums in ((rows, _sums(z)), (own, (own, 0 * own, own))):
-        few = ~_can_reject(*sums, *test)
-        withheld[few] = [too_few(sandwich, count) for count in counts[few]]
-    return Support(_critical_values(sandwich, z, level), rows, withheld)
+    for counts, (up, down, power) in ((rows, _sums(z)), (own, (own, 0 * own, own))):
+        few = ~_can_reject(up, down, power, tail_share(sandwich), ndtri((1 + level) / 2))
+        reasons[few] = [_too_few(sandwich, count) for count in counts[few]]
+    return reasons
 
 
-def support(sandwich: Sandwich, contrasts: np.ndarray, level: float) -> Support:
-    """For contrasts of the terms that the model does not hold at 0."""
-    chunks = min(len(contrasts), len(contrasts) * len(sandwich.residuals) // _CHUNK + 1)
-    parts = [_support(sandwich, part, level) for part in np.array_split(contrasts, chunks)]
-    return Support(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def margins(sandwich: Sandwich, contrast: np.ndarray, wald: np.ndarray, rows: float) -> np.ndarray:
-    """How far the interval reaches below and above the estimate, given Wald's two margins."""
+def _inverted(
+    sandwich: Sandwich, contrast: np.ndarray, wald: np.ndarray, rows: float
+) -> np.ndarray:
+    """The two margins of the inverted score test, given Wald's."""
     linear = (sandwich.settings.tau, sandwich.settings.q) == (0.5, 2)  # the two kinds then agree
-    if linear or not wald.all() or (rows * tail_share(sandwich) >= PLENTY and not sandwich.tied):
+    if linear or (rows * tail_share(sandwich) >= PLENTY and not sandwich.tied):
         return wald
-    # A bound at a tied value of y belongs to the interval, and rounding must not push it out.
-    return np.array(score_bounds(sandwich, contrast, wald, rows)) + sandwich.tied * _ROUNDING * wald
+    reach = np.array(score_bounds(sandwich, contrast, wald, rows))
+    # With ties a bound is a value of y, often the estimate itself, which would read as certainty.
+    return np.maximum(reach * (1 + _ROUNDING), wald) if sandwich.tied else reach
+
+
+def interval_margins(
+    sandwich: Sandwich, contrasts: np.ndarray, errors: np.ndarray, level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For contrasts of the terms with these standard errors: how far each interval reaches below
+    and above the estimate, and why it is withheld, or ""."""
+    reach, withheld = np.empty((len(contrasts), 2)), np.full(len(contrasts), "", object)
+    c, step = contrasts @ sandwich.design.to_terms, _CHUNK // len(sandwich.residuals) + 1
+    for part in np.split(np.arange(len(c)), range(step, len(c), step)):
+        z = sandwich.plain_influence(c[part])
+        z /= np.abs(z).max(axis=0)
+        withheld[part] = _unsupported(sandwich, contrasts[part], z, level)
+        reach[part] = _critical_values(sandwich, z, level) * errors[part, None]
+        for i, rows in zip(part, Dependence().effective_units(z), strict=True):
+            if not withheld[i]:
+                reach[i] = _inverted(sandwich, c[i], reach[i], rows)
+                withheld[i] = _too_few(sandwich, rows) if np.isinf(reach[i]).any() else ""
+    return reach, withheld

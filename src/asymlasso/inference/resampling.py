@@ -112,7 +112,7 @@ def _test_groups(sample: Sample, kept: np.ndarray, settings: Settings) -> np.nda
     blocks, p = np.where(kept, kept.cumsum() - 1, -1), np.full(len(kept), np.nan)
     if kept.any() and can_fit(sample, blocks):
         sandwich = unpenalised(sample, blocks, settings)
-        p[kept] = [joint_p_value(sandwich, group) for group in kept.nonzero()[0]]
+        p[kept] = [joint_p_value(sandwich, group) for group in np.flatnonzero(kept).tolist()]
     return p
 
 

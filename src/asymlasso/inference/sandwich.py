@@ -114,9 +114,8 @@ class Sandwich:
     def dependence(self) -> Dependence:
         if not self.sample.serial:
             return dependence_of(self.sample, self.residuals[:, None])
-        # Principal axes would mix the columns; the symmetric root stays closest to each of them.
-        axes = np.linalg.pinv(self.design.standardised) @ self.design.to_terms
-        U, _, V = np.linalg.svd(axes, full_matrices=False)
+        # The basis mixes the columns. This rotation of it stays closest to each of them.
+        U, _, V = np.linalg.svd(self.design.whiten, full_matrices=False)
         columns = self.design.basis @ (U @ V).T
         return dependence_of(self.sample, columns * (self.sample.sample_weight * self.psi)[:, None])
 
@@ -153,8 +152,10 @@ class Sandwich:
         return self.bread @ (root.T @ root) @ self.bread
 
     def std_error(self, contrasts: np.ndarray) -> np.ndarray:
-        if self.degrees < 1 or not contrasts.any():
+        if self.degrees < 1:
             return np.full(len(contrasts), np.nan)
+        if not contrasts.any():
+            return np.zeros(len(contrasts))
         return np.sqrt(np.maximum(np.sum(contrasts @ self.covariance * contrasts, axis=1), 0))
 
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from asymlasso.errors import InputError
 from asymlasso.inference.hypotheses import joint_p_value
-from asymlasso.inference.intervals import margins, rows_beyond, support, too_few
+from asymlasso.inference.intervals import interval_margins, rows_beyond
 from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
 from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
+_ABSURD = 25.0  # deviations of y, by which one standard error of a term may move the fit
+_NEGLIGIBLE = 1e-7  # deviations of the residuals: an error that moves it less is rounding
 _NAMED = 3  # aliased groups that a reason lists
 
 
@@ -116,14 +118,14 @@ class Inference:
             return self._intervals(np.atleast_2d(contrasts), level)
         if level not in self._by_level:
             found = self._intervals(self._unit(self._selected), level)
-            numbers = np.full((3, len(self._terms)), np.nan)
+            errors, lower, upper = numbers = np.full((3, len(self._terms)), np.nan)
             numbers[:, self._selected] = found.std_error, found.lower, found.upper
             withheld = np.full(len(self._terms), "", object)
             withheld[self._selected] = found.withheld
             held = ~self._sandwich.design.free  # a term that the model holds at 0 is not a sure 0
             numbers[:, held] = np.nan
             withheld[held & self._selected & self._constant] = "its column is constant"
-            self._by_level[level] = Intervals(self._terms, *numbers, withheld)
+            self._by_level[level] = Intervals(self._terms, errors, lower, upper, withheld)
         return self._by_level[level]
 
     def joint_p_values(self) -> np.ndarray:
@@ -134,7 +136,7 @@ class Inference:
     @one_blas_thread
     def _joint_p_values(self) -> np.ndarray:
         p = np.full(len(self.sample.labels), np.nan)
-        for group in () if self._refusal else np.flatnonzero(self.fit.blocks >= 0):
+        for group in () if self._refusal else np.flatnonzero(self.fit.blocks >= 0).tolist():
             p[group] = joint_p_value(self._sandwich, group)
         return p
 
@@ -146,36 +148,45 @@ class Inference:
         """The contrasts that pick out single terms."""
         return (terms.nonzero()[0][:, None] == np.arange(len(terms))).astype(float)
 
-    def _alias_reason(self, contrast: np.ndarray) -> str:
+    def _partners(self, contrast: np.ndarray) -> str:
+        """The groups that a contrast is aliased with, in words."""
         others = self._sandwich.design.aliased_with(contrast)[1:] & (contrast[1:] == 0)
         groups = np.setdiff1d(self.sample.groups[others], self.sample.groups[contrast[1:] != 0])
         names = [str(self.sample.labels[g]) for g in groups]
         more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        return f"it is aliased with {', '.join(names[:_NAMED]) or 'other terms of its group'}{more}"
+        return f"{', '.join(names[:_NAMED]) or 'other terms of its group'}{more}"
+
+    def _flaws(self, contrasts: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """For each contrast, why its standard error means nothing, or ""."""
+        design, reasons = self._sandwich.design, np.full(len(contrasts), "", object)
+        unit, aliased = design.unit_change(contrasts), design.aliased(contrasts)
+        flat = errors < _NEGLIGIBLE * self._sandwich.residuals.std() * unit
+        reasons[flat] = "the fit passes through all the rows that it rests on"
+        for i in np.flatnonzero(
+            aliased | (errors > _ABSURD * self._sandwich.sample.y.std() * unit)
+        ):
+            how = "aliased" if aliased[i] else "nearly aliased"
+            reasons[i] = f"it is {how} with {self._partners(contrasts[i])}"
+        return reasons
 
     @one_blas_thread
     def _intervals(self, contrasts: np.ndarray, level: float) -> Intervals:
         sandwich, estimate = self._sandwich, contrasts @ self._terms
         errors, reach = np.full(len(contrasts), np.nan), np.full((len(contrasts), 2), np.nan)
         withheld = np.full(len(contrasts), self._refusal, object)
-        if self._refusal:
-            return Intervals(estimate, errors, reach[:, 0], reach[:, 1], withheld)
-        c, aliased = contrasts @ sandwich.design.to_terms, sandwich.design.aliased(contrasts)
-        withheld[aliased] = [self._alias_reason(contrast) for contrast in contrasts[aliased]]
-        reach[~c.any(axis=1) & ~aliased] = 0.0  # the model holds these at 0
-        if len(live := np.flatnonzero(c.any(axis=1) & ~aliased)):
-            critical, rows, withheld[live] = support(sandwich, contrasts[live], level)
-            errors[live] = sandwich.std_error(c[live])
-            for i, limits, count in zip(live, critical, rows, strict=True):
-                if not withheld[i]:
-                    reach[i] = margins(sandwich, c[i], limits * errors[i], count)
-                    withheld[i] = too_few(sandwich, count) if np.isinf(reach[i]).any() else ""
+        if not self._refusal:
+            c = contrasts @ sandwich.design.to_terms
+            errors = sandwich.std_error(c)
+            withheld = self._flaws(contrasts, errors)
+            reach[:] = 0.0  # which stays for a contrast that the model holds at 0
+            if len(live := np.flatnonzero(c.any(axis=1) & (withheld == ""))):
+                found = interval_margins(sandwich, contrasts[live], errors[live], level)
+                reach[live], withheld[live] = found
         errors[withheld != ""] = reach[withheld != ""] = np.nan
         centre = contrasts @ sandwich.terms  # not the estimate, if that is shrunken
         lower = np.minimum(centre - reach[:, 0], estimate)
-        return Intervals(
-            estimate, errors, lower, np.maximum(centre + reach[:, 1], estimate), withheld
-        )
+        upper = np.maximum(centre + reach[:, 1], estimate)
+        return Intervals(estimate, errors, lower, upper, withheld)
 
 
 def infer(sample: Sample, fit: Fit, settings: Settings) -> Inference:
