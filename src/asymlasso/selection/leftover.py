@@ -1,7 +1,8 @@
 """Whether the columns that a model leaves out carry signal together, though none passes its test.
 
-This is the global score test of Goeman, van de Geer and van Houwelingen (2006), which has the most
-power against many small effects: the sum of the left-out columns' squared scores.
+Two score tests share the level. The global test of Goeman, van de Geer and van Houwelingen (2006)
+sums those columns' squared scores, and has the most power against many small effects. The F test of
+their leading principal components finds effects that nearly cancel, as in spectra.
 """
 
 import numpy as np
@@ -50,7 +51,7 @@ def leftover_p_value(refit: Refit) -> float:
         z *= np.outer(np.sqrt(scaling.share), 1 / scale)
         values, vectors = np.linalg.eigh(z @ z.T)
         squares = (z @ (scores[left] / scale) @ vectors) ** 2 / np.maximum(values, 1e-300)
-    rank = min(np.count_nonzero(values > _RANK * values[-1]), free)
+    rank = min(int(np.sum(values > _RANK * values[-1])), free)
     values, squares = values[::-1][:rank], squares[::-1][:rank]
     shares = squares / values / refit.n / (u @ u)  # of u, which has `free` dimensions
 

@@ -75,7 +75,7 @@ class Refit:
         self.rows, self.n = weights > 0, int(np.count_nonzero(weights))
         self.weights = weights * (self.n / weights.sum())
         self.loss = float(self.weights @ fitter.losses(r))
-        self.spent = model.size + fitter.settings.fit_intercept  # degrees of freedom
+        self.spent = model.size + int(fitter.settings.fit_intercept)  # degrees of freedom
 
     @cached_property
     def slopes(self) -> np.ndarray:
