@@ -133,8 +133,8 @@ def plan_folds(
     folds = _from_pairs(n, folds) if are_pairs else make_folds(n, folds)
     if in_time and _scheme_of(n, folds) != scheme:
         raise InputError(f"the given folds are not {scheme}: give the folds or their scheme")
-    for name, train, test in splits(n, folds) if cluster is not None else ():
-        if np.isin(cluster[test], cluster[train]).any():
+    for name, train, test in splits(n, folds):
+        if cluster is not None and np.isin(cluster[test], cluster[train]).any():
             raise InputError(f"{name} of the given folds separates rows that should stay together")
     serial = serial or _scheme_of(n, folds) == "forward"
     return replace(sample, cluster=cluster, serial=serial), folds

@@ -35,14 +35,15 @@ def critical_value(d: int, degrees: int, level: float) -> float:
     return float(degrees * (1 - rest) / rest) if rest > 0 else np.inf
 
 
-def window(r: np.ndarray, parameters: int) -> float:
-    """The half-width around 0 that holds Hall and Sheather's (1988) share of the residuals."""
-    n = len(r)
+def window(r: np.ndarray, parameters: int) -> tuple[float, int]:
+    """The half-width around 0 that holds Hall and Sheather's (1988) share of the residuals, and
+    that number of them. It is widened for the residuals that the parameters pull towards 0."""
+    n, size = len(r), np.abs(r)
     z = ndtri(np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
     share = 2 * (1.96**2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3)
-    size, rank = np.abs(r), min(int(share * n) + 2 * parameters, n - 1)
-    return float(np.partition(size, rank)[rank] or size[size > 0].min())
+    count = min(int(share * n) + 2 * parameters + 1, n)
+    return float(np.partition(size, count - 1)[count - 1] or size[size > 0].min()), count
 
 
 def curvature(
@@ -52,11 +53,12 @@ def curvature(
     if q >= 2:
         return q * (q - 1) * weights @ (np.abs(tau - (r < 0)) * np.abs(r) ** (q - 2)), np.inf
     # psi' is infinite at 0, so take its mean over a window, the edge included.
-    width = window(r, parameters) * (1 + 1e-9)
-    inside = max(np.count_nonzero(np.abs(r) < width), parameters)
+    width, count = window(r, parameters)
+    width *= 1 + 1e-9
     total = weights @ (psi(r + width, tau, q) - psi(r - width, tau, q)) / (2 * width)
-    # A fit near q = 1 pulls one residual to 0 for each parameter. Those say nothing of the errors.
-    free = max(inside - (2 - q) * parameters, 1)
+    # Near q = 1, residuals that the fit or ties in y put into the window are no sign of density.
+    inside = int(np.count_nonzero(np.abs(r) < width))
+    free = max(inside - (2 - q) * (inside - count + parameters), 1.0)
     return total * free / inside, free / (2 - q) ** 2
 
 
@@ -109,6 +111,11 @@ class Refit:
         if s.q == 1:  # where it is known
             noise = s.tau * (1 - s.tau) * (self.weights @ self.weights)
         return max(noise / self.curvature, (_ROUNDING * self.unit) ** s.q)
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether the fit passes through more rows than its parameters explain, as for counts."""
+        return bool(np.sum(self.residuals[self.rows] == 0) > 2 * self.spent)
 
     def degrees(self, effect: float = 1.0) -> int:
         """Of freedom of the dispersion, if so many rows are worth one independent row."""

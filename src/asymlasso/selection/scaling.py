@@ -52,7 +52,8 @@ class Scaling:
         self.share = share = sample.sample_weight / sample.sample_weight.sum()
         # Measured from one of its own rows, a constant column is exactly 0.
         origin = sample.X[share.argmax()] * settings.fit_intercept
-        self.Z = Z = np.empty(sample.X.shape, order="F")
+        self.Z: np.ndarray = np.empty(sample.X.shape, order="F")
+        Z = self.Z
         for start in range(0, len(Z), CHUNK):
             np.subtract(sample.X[start : start + CHUNK], origin, out=Z[start : start + CHUNK])
         mean = share @ Z * settings.fit_intercept

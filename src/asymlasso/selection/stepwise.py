@@ -108,7 +108,8 @@ class _Step:
         """First all that backward elimination by Wald statistics drops, then single terms."""
         terms, thresholds = self.terms, self.thresholds(self.terms)
         statistic = self.here.wald(terms)
-        smaller, left, saved = self.here, np.flatnonzero(statistic < thresholds), []
+        smaller, left = self.here, np.flatnonzero(statistic < thresholds)
+        saved: list[float] = []
         while len(left) > (not saved):
             margins = smaller.wald(Terms([terms[i] for i in left])) - thresholds[left]
             if margins.min() >= 0:
@@ -137,7 +138,7 @@ class _Step:
         """Over which swaps smooth the quantile loss; 0 for any other loss, or a perfect fit."""
         r = self.refit.residuals[self.refit.rows]
         is_kinked = self.search.fitter.settings.q == 1 and r.any()
-        return SMOOTHING * window(r, self.model.size) if is_kinked else 0.0
+        return SMOOTHING * window(r, self.model.size)[0] if is_kinked else 0.0
 
     def smoothed(self, width: float) -> Quadratic:
         return Quadratic(self.refit.smoothed(width) if width else self.refit, self.model, True)
@@ -167,7 +168,9 @@ class _Step:
         """The next step, if the move passes its test."""
         old = self.refit
         new = _Step(self.search, move.model, (old.beta, old.intercept))
-        dispersion = min(old, new.refit, key=lambda refit: refit.loss).dispersion
+        better, worse = sorted((old, new.refit), key=lambda refit: refit.loss)
+        # Between two values of a discrete y, any slope seems to find a density that is not there.
+        dispersion = max(better.dispersion, worse.dispersion if worse.has_ties else 0)
         fall = 2 * (old.loss - new.refit.loss) / dispersion
         if move.added is None:
             return new if fall + move.saved > _ROUNDING else None

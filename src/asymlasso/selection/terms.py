@@ -80,6 +80,6 @@ class Terms(list[Term]):
             for j in np.flatnonzero(
                 models.linked & (blocks[:-1] >= 0) & (blocks[1:] > blocks[:-1])
             ):
-                yield Term.link(models, model, j)
+                yield Term.link(models, model, int(j))
 
         return cls(list(terms()))
