@@ -12,7 +12,7 @@ from projects import Project
 from asymlasso.cli import main
 
 BATCH = "stages/mine/widening/replications_1-3"
-SUMMARIES = {"scores/mine/scores", "report/mine", "report", "claims", "manifest"}
+SUMMARIES = {"scores/mine/scores", "report/mine", "report", "claims", "times", "manifest"}
 # A method in "another language". It notes each of its jobs.
 RULE = f"""
 rule median:

@@ -40,7 +40,7 @@ def test_dates_alone_rerun_nothing(project):
 
 def test_gamma_starts_at_the_weights(project):
     project.configure(gamma=2)
-    summaries = {"report/sim", "report/own", "report", "claims", "manifest"}
+    summaries = {"report/sim", "report/own", "report", "claims", "times", "manifest"}
     assert project.jobs() == from_stage("weights", SIM, OWN) | summaries
 
 

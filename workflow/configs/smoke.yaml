@@ -11,7 +11,7 @@ studies:
     errors: [exponential]
     sizes: [40]
     taus: [0.9]
-    methods: [default, paper, oracle]
+    methods: [default, paper, oracle, paper_oracle]
   - name: comparison
     kind: comparison
     designs: [fixed]
@@ -27,7 +27,16 @@ studies:
     errors: [normal]
     sizes: [50, 100]
     taus: [0.5]
-    methods: [paper_rate, oracle]
+    gamma: 2
+    rate_exponent: 0.75
+    sweep: { rate_constant: [0.5, 2] }
+    methods: [paper_rate, paper_oracle]
+  - name: location_scale
+    kind: location_scale
+    designs: [location_scale]
+    errors: [normal]
+    sizes: [60]
+    methods: [default, oracle]
   - name: sensitivity
     kind: sensitivity
     designs: [fixed]

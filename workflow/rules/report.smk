@@ -1,5 +1,5 @@
-# What people read: a folder of tables and figures for each study and data set, and two pages.
-PAGES = ["results/report.json", *["results/claims.json"] * bool(STUDIES)]
+# What people read: a folder of tables and figures for each study and data set, and the pages.
+PAGES = ["results/report.json", "results/times.json", *["results/claims.json"] * bool(STUDIES)]
 TEMPLATES = [file_hash(path) for path in sorted(PACKAGE.glob("report/templates/*"))]
 
 # Which files a section has depends on its results, so Snakemake knows only its record. That is
@@ -42,9 +42,6 @@ rule report_study:
 use rule report_study as report_dataset with:
     input:
         fits=built("results/scores/{name}/fits.parquet"),
-        coefficients=built("results/scores/{name}/coefficients.parquet"),
-        predictions=built("results/scores/{name}/predictions.parquet"),
-        counts=built("results/scores/{name}/counts.parquet"),
         data=stage_tables("data"),
         tuning=stage_tables("tuning"),
         final=stage_tables("final", "own"),
@@ -74,6 +71,7 @@ rule exhibit:
 rule report_page:
     input:
         records=expand("results/report/{name}.json", name=STUDIES + DATASETS),
+        verdicts=[ancient("results/verdicts.csv"), "results/claims.json"] * bool(STUDIES),
         recipe=recipe("report_page"),
     output:
         page=report("results/report.html", caption="../report/page.rst", category="All results"),
@@ -86,7 +84,33 @@ rule report_page:
         settings=lambda w: {
             "sections": [f"results/report/{name}" for name in STUDIES + DATASETS],
             "seed": conf.seed,
-            "simulated": bool(STUDIES),
+            "templates": TEMPLATES,
+        },
+        files=files,
+    shell:
+        CALL
+
+
+# Run times differ between runs, so no record holds the hash of these files.
+rule report_times:
+    input:
+        seconds=expand("results/scores/{name}/times.parquet", name=STUDIES + DATASETS),
+        records=expand("results/scores/{name}/scores.json", name=STUDIES + DATASETS),
+        recipe=recipe("report_times"),
+    output:
+        times="results/times.html",
+        gallery=expand(
+            "results/times/{name}.{end}", name=STUDIES + DATASETS, end=["csv", "tex", "png", "pdf"]
+        ),
+        record="results/times.json",
+    log:
+        "results/logs/times.log",
+    resources:
+        mem_mb=memory,
+    params:
+        function="asymlasso.report.times:run",
+        settings=lambda w: {
+            "abouts": [told.about(conf, name) for name in STUDIES + DATASETS],
             "templates": TEMPLATES,
         },
         files=files,
@@ -101,6 +125,7 @@ rule claims:
         recipe=recipe("claims"),
     output:
         page="results/claims.md",
+        verdicts="results/verdicts.csv",
         record="results/claims.json",
     log:
         "results/logs/claims.log",

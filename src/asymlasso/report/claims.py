@@ -1,25 +1,24 @@
-"""Rule claims: what the two papers claim, beside what the studies measured.
+"""What the two papers claim, beside what the studies measured.
 
-To add a claim, add an entry to CLAIMS. Verdicts follow from its bounds, and are never written.
+To add a claim, add an entry to PAPERS. Verdicts follow from its bounds, and are never written.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from asymlasso.report.estimates import Estimate, minus
-from asymlasso.report.measures import KEYS, defined, read_study, summarise, with_references
+from asymlasso.report.estimates import Estimate
+from asymlasso.report.measures import defined, split, summarise
 from asymlasso.report.page import render
-from asymlasso.report.setting import describe_study
+from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table
-from asymlasso.report.words import is_papers, label
-
-ENOUGH = 200  # replications
-HELD, FAILED, UNDECIDED = "held", "did not hold", "undecided"
+from asymlasso.report.verdicts import ENOUGH, HELD, Range, overall
+from asymlasso.report.words import About, is_papers, label, listing, show, title
+from asymlasso.results.text import write_csv
 
 
 @dataclass(frozen=True)
@@ -28,185 +27,123 @@ class Claim:
     statement: str
     fits: str  # those that test it, as a pandas query
     measure: str
-    lowest: float = -math.inf
-    highest: float = math.inf
-
-    @property
-    def rule(self) -> str:
-        if math.isinf(self.highest):
-            bounds = f"at least {self.lowest:g}"
-        elif math.isinf(self.lowest):
-            bounds = f"at most {self.highest:g}"
-        else:
-            bounds = f"from {self.lowest:g} to {self.highest:g}"
-        return f"{label(self.measure)} {minus(bounds)}"
-
-    def verdict(self, estimate: Estimate) -> str:
-        if self.lowest <= estimate.lower and estimate.upper <= self.highest:
-            return HELD
-        return (
-            FAILED if estimate.upper < self.lowest or estimate.lower > self.highest else UNDECIDED
-        )
+    bounds: Range
+    kind: str = "theorem"  # only fits that meet its conditions test a theorem; else "remark"
+    limit: bool = True  # whether it speaks of n tending to infinity
 
 
-def _oracle_properties(fits: str) -> list[Claim]:
-    """Both papers prove these, for p fixed and for p = O(n^c) with c < 1."""
-    fits += " and kind == 'theory' and moments_hold and growth < 1"
+def _theorems(fits: str, untied: str) -> list[Claim]:
+    """Both papers prove these. Of the `fits`, those that are `untied` have no true ties."""
+    sparse = "The selected groups are the true groups with a probability that tends to 1."
     normal = "The true groups' estimates tend to a normal law"
-    sparse = "The selected groups are the true groups with a probability that tends to 1"
+    rate = "The error is of order √(p / n): on log scales, it falls with n at least as steeply."
+    oracle = "In the limit, nothing is lost by not knowing the true groups."
     return [
-        Claim("Sparsity, p fixed", f"{sparse}.", f"{fits} and growth == 0", "exact", 0.9),
-        Claim(
-            "Sparsity, p growing", f"{sparse} as p grows.", f"{fits} and growth > 0", "exact", 0.9
-        ),
-        Claim(
-            "Rate",
-            "The error is of order √(p / n). Measured is the slope of the log of the root mean "
-            "squared error on log n, over all n, less that of √(p / n).",
-            fits,
-            "slope_excess",
-            highest=0.1,
-        ),
-        Claim("Limit law, mean", f"{normal} centred on the truth.", fits, "bias", -0.25, 0.25),
-        Claim("Limit law, variance", f"{normal} of known variance.", fits, "variance", 0.8, 1.25),
-        Claim("Limit law, tails", f"{normal}, tails included.", fits, "inside", 0.92, 0.98),
-        Claim(
-            "Oracle accuracy",
-            "In the limit, nothing is lost by not knowing the true model.",
-            fits,
-            "oracle_ratio",
-            highest=1.2,
-        ),
+        Claim("Sparsity, p fixed", sparse, f"{fits} and growth == 0", "exact", Range(0.9)),
+        Claim("Sparsity, p growing", sparse, f"{fits} and growth > 0", "exact", Range(0.9)),
+        Claim("Rate", rate, fits, "slope_excess", Range(highest=0.1)),
+        Claim("Limit law, mean", f"{normal} around the truth.", untied, "bias", Range(-0.25, 0.25)),
+        Claim("Limit law, variance", f"{normal} of known variance.", untied, "variance", _NEAR_1),
+        Claim("Limit law, tails", f"{normal}, tails too.", untied, "inside", Range(0.92, 0.98)),
+        Claim("Oracle accuracy", oracle, untied, "oracle_ratio", Range(highest=1.2)),
     ]
 
 
+_NEAR_1 = Range(0.8, 1.25)
 _FIRST, _SECOND = "not fused and q > 1", "fused and q == 1"
-_SKEWED = f"{_FIRST} and kind == 'comparison' and skewed"
-_NEAR_N = f"{_FIRST} and kind != 'comparison' and moments_hold and growth == 1 and columns < n"
-CLAIMS = {
-    "Alcaraz and Ciuperca (2022): expectile and Lq loss": [
-        *_oracle_properties(_FIRST),
-        Claim(
-            "Sparsity, p of the order of n",
-            "The results remain valid when p is of the same order as n.",
-            _NEAR_N,
-            "exact",
-            0.9,
-        ),
-        Claim(
-            "Selection against the quantile loss",
-            "Under asymmetric errors, these losses select about as well as the quantile loss.",
-            _SKEWED,
-            "exact_gain",
-            -0.1,
-        ),
-        Claim(
-            "Accuracy against the quantile loss",
-            "Under asymmetric errors, they are about as accurate as the quantile loss. Measured is "
-            "the geometric mean of the paired ratios.",
-            _SKEWED,
-            "quantile_ratio",
-            highest=1.1,
-        ),
-        Claim(
-            "Outliers",
-            "For data with outliers, a q between 1 and 2 is preferable to the expectile. Measured "
-            "is the geometric mean of the paired ratios.",
-            f"{_FIRST} and q < 2 and heavy",
-            "expectile_ratio",
-            highest=1,
-        ),
+_TIED, _SKEWED = f"{_SECOND} and true_blocks < true_size", f"{_FIRST} and skewed and compared"
+PAPERS = {
+    "Alcaraz and Ciuperca (2022)": [
+        *_theorems(_FIRST, _FIRST),
+        Claim("Sparsity, p of the order of n",
+              "The results remain valid when p is of the order of n. No rate of λ meets the "
+              "conditions used here, so an information criterion chooses it.",
+              f"{_FIRST} and moments_hold and growth == 1 and not pilot_replaced and by_bic",
+              "exact", Range(0.9), "remark"),
+        Claim("Selection against the quantile loss",
+              "Under asymmetric errors, q > 1 selects about as well as the quantile loss.",
+              _SKEWED, "exact_gain", Range(-0.1), "remark", limit=False),
+        Claim("Accuracy against the quantile loss",
+              "Under asymmetric errors, q > 1 is about as accurate as the quantile loss.",
+              _SKEWED, "quantile_ratio", Range(highest=1.1), "remark", limit=False),
+        Claim("Outliers",
+              "For data with outliers, a q between 1 and 2 is preferable to the expectile.",
+              f"{_FIRST} and q < 2 and heavy and compared",
+              "expectile_ratio", Range(highest=1), "remark", limit=False),
     ],
-    "Ciuperca (2016): the fused quantile estimator": [
-        *_oracle_properties(_SECOND),
-        Claim(
-            "Ties",
-            "The fused penalty makes the differences between neighbouring groups sparse: groups "
-            "that are truly equal come out equal.",
-            f"{_SECOND} and kind == 'theory'",
-            "blocks_exact",
-            0.9,
-        ),
-        Claim(
-            "Same variance as without fusion",
-            "The limit variance is that of the adaptive group LASSO without fusion. A ratio below "
-            "the range contradicts this in the fused estimator's favour.",
-            _SECOND,
-            "unfused_ratio",
-            0.8,
-            1.25,
-        ),
+    "Ciuperca (2016)": [
+        *_theorems(_SECOND, f"{_SECOND} and true_blocks == true_size"),
+        Claim("Limit law, variance with true ties",
+              "The limit variance is that without fusion. The paper's assumptions allow neighbours "
+              "that are truly equal. Below the range, the estimator does better than stated.",
+              _TIED, "untied_variance", _NEAR_1),
+        Claim("Ties",
+              "The fused penalty makes the differences between neighbours sparse. Read strongly, "
+              "groups that are truly equal come out equal.",
+              f"{_TIED} and unmet == ''", "blocks_exact", Range(0.9), "remark"),
     ],
-}
+}  # fmt: skip
 
 
-def overall(verdicts: Sequence[str]) -> str:
-    """A claim's verdict, from those of its cells."""
-    if FAILED in verdicts:
-        return "held in part" if HELD in verdicts else FAILED
-    if HELD in verdicts:
-        return "held where decided" if UNDECIDED in verdicts else HELD
-    return UNDECIDED if verdicts else "not tested"
-
-
-def _theirs(study: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """The methods that are the papers' estimator, and the oracles."""
-    return [m for m in study["methods"] if m["model"] == "oracle" or is_papers(m["settings"])]
-
-
-def _papers_fits(paths: Sequence[Path], study: Mapping[str, Any]) -> pd.DataFrame:
+def _papers_fits(scores: Scores) -> pd.DataFrame:
     """The fits of the papers' estimator, with the columns that the claims ask about."""
-    fits, _ = read_study(paths, study)
-    fits = with_references(fits[fits["name"].isin([each["name"] for each in _theirs(study)])])
-    laws = [study["laws"].get(name, {}) for name in fits["errors"]]
+    about = scores.about
+    lams = {each["name"]: each["settings"]["lam"] for each in about["methods"] if is_papers(each)}
+    fits = scores.fits[scores.fits["name"].isin(list(lams))]
+    errors, laws = fits["errors"].map(lambda name: name.key, "ignore"), about["laws"].items()
     return fits.assign(
-        study=study["name"],
-        kind=study["kind"],
-        skewed=[not law.get("symmetric") for law in laws],
-        heavy=[bool(law.get("moments")) for law in laws],
-    )[fits["model"] == "selected"]
+        compared=about["kind"] == "comparison",
+        by_bic=fits["name"].map(lams).isin(["bic", "ebic"]),
+        skewed=errors.isin([name for name, law in laws if not law["symmetric"]]),
+        heavy=errors.isin([name for name, law in laws if law["moments"]]),
+    )
 
 
-def _measure(claim: Claim, fits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """At a study's largest n, beside the same at its smallest, which shows the trend."""
-    rows = summarise(fits.query(claim.fits), keys, [claim.measure])
-    if "n" not in keys:
-        return rows
-    cells = rows.groupby([key for key in keys if key != "n"], observed=True)[claim.measure]
-    rows.insert(len(keys), "at_the_smallest_n", cells.transform("first"))
-    return rows[rows["n"] == rows["n"].max()]
+def _judge(claim: Claim, scores: Scores, fits: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell. A limit is judged at the largest n, with its trend from the smallest."""
+    fits = fits.query(claim.fits + " and unmet == ''" * (claim.kind == "theorem"))
+    keys = [key for key in scores.keys if key != "n" or claim.measure != "slope_excess"]
+    if claim.limit and fits["n"].nunique() < 2:
+        fits = fits[:0]
+    rows = defined(summarise(fits, keys, [claim.measure]), claim.measure)
+    enough, judged = fits["replication"].nunique() >= ENOUGH, []
+    for own in split(rows, [key for key in keys if key != "n" or not claim.limit]):
+        first, last = own[claim.measure].iloc[[0, -1]]
+        start = first if len(own) > 1 else Estimate()
+        verdict, trend = claim.bounds.judge(last, start, claim.limit) if enough else ("", "")
+        path = f"{replace(first, se=math.nan)} → " * (len(own) > 1) + str(last)
+        said = ", ".join(filter(None, (verdict, trend)))
+        row = own[keys].iloc[-1].to_dict() | {"verdict": verdict}
+        judged.append(row | {"result": f"{path} {said}".strip()})
+    return pd.DataFrame(judged)
 
 
-def _test(claim: Claim, studies: Sequence[pd.DataFrame]) -> dict[str, Any]:
-    keys = [key for key in ("study", *KEYS) if key != "n" or claim.measure != "slope_excess"]
-    rows = defined(pd.concat(_measure(claim, fits, keys) for fits in studies), claim.measure)
-    if "n" in keys and rows["at_the_smallest_n"].equals(rows[claim.measure]):
-        rows = rows.drop(columns="at_the_smallest_n")
-    verdicts = list(map(claim.verdict, rows[claim.measure]))
-    table = Table("", "", rows.assign(verdict=verdicts), keys).printed() if verdicts else None
-    counts = [verdicts.count(each) for each in (HELD, FAILED, UNDECIDED)]
-    return {"claim": claim, "verdict": overall(verdicts), "counts": counts, "table": table}
+def _test(claim: Claim, studies: Sequence[tuple[Scores, pd.DataFrame]]) -> dict[str, Any]:
+    judged = {scores.about["name"]: _judge(claim, scores, fits) for scores, fits in studies}
+    found, tables = {name: rows for name, rows in judged.items() if len(rows)}, []
+    for rows in found.values():
+        keys = list(rows.columns.drop(["verdict", "result"]))
+        across = ["rate_constant" if "rate_constant" in keys else "asked_tau"]
+        tables.append(Table("", "", rows, keys, ["result"], across).page())
+    every = pd.concat([pd.DataFrame(columns=["verdict", "rate_constant"]), *found.values()])
+    held = every["verdict"].eq(HELD).groupby(every["rate_constant"]).all()
+    verdict = overall(list(every["verdict"]), claim.limit, held.any())
+    if verdict == HELD and not held.all():
+        verdict += f" for C = {listing(show(c, 'g') for c in held.index[held])}"
+    rule = f"{label(claim.measure)} {claim.bounds}"
+    told = {"claim": claim.title, "kind": claim.kind, "statement": claim.statement, "rule": rule}
+    return told | {"verdict": verdict, "studies": " ".join(found), "tables": tables}
 
 
 def run(
-    fits: list[Path],
-    coefficients: list[Path],
-    page: Path,
-    studies: list[Mapping[str, Any]],
-    seed: int,
-) -> None:
-    every = [_papers_fits([fits[k], coefficients[k]], study) for k, study in enumerate(studies)]
-    used = [
-        ({**study, "methods": _theirs(study)}, fits)
-        for study, fits in zip(studies, every, strict=True)
-        if len(fits)
-    ]
-    render(
-        "claims.md.j2",
-        page,
-        papers={paper: [_test(claim, every) for claim in own] for paper, own in CLAIMS.items()},
-        studies={study["name"]: list(describe_study(study, fits)) for study, fits in used},
-        replications=min((fits["replication"].nunique() for _, fits in used), default=0),
-        enough=ENOUGH,
-        seed=seed,
-    )
+    fits: list[Path], coefficients: list[Path], page: Path, verdicts: Path,
+    studies: list[About], seed: int,
+) -> None:  # fmt: skip
+    every = map(Scores.read, fits, coefficients, studies)
+    used = [(scores, own) for scores in every if len(own := _papers_fits(scores))]
+    papers = {paper: [_test(claim, used) for claim in own] for paper, own in PAPERS.items()}
+    tests = [{"paper": paper} | test for paper, own in papers.items() for test in own]
+    write_csv(pd.DataFrame(tests).drop(columns="tables"), verdicts)
+    names = {name for test in tests for name in test["studies"].split()}
+    described = {title(s.about): list(s.describe()) for s, _ in used if s.about["name"] in names}
+    render("claims.md.j2", page, papers=papers, studies=described, enough=ENOUGH, seed=seed)

@@ -1,216 +1,143 @@
-"""Rule report_dataset. To add a paragraph, table or figure, yield it from one of the parts."""
+"""A data set's section. Its coefficients, effects and intervals are those of asymlasso.results."""
 
-import math
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, groupby
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.loss import rho
-from asymlasso.report import dataset_charts as charts
-from asymlasso.report.estimates import Estimate, ratio
-from asymlasso.report.scores import KEYS, Scores
-from asymlasso.report.section import Exhibit, certificate, write_section
+from asymlasso.report import prediction
+from asymlasso.report.charts import Chart, Plot
+from asymlasso.report.estimates import Estimate
+from asymlasso.report.measures import split
+from asymlasso.report.page import Exhibit, certificate, write_section
+from asymlasso.report.scores import with_names
 from asymlasso.report.tables import Table
-from asymlasso.report.words import counted, describe_methods, show, span
-from asymlasso.results.text import plain_text
+from asymlasso.report.words import About, describe_methods, span, where
+from asymlasso.results import figures, wording
+from asymlasso.results.analysis import Analysis
+from asymlasso.study.analyses import analyses
+from asymlasso.study.artifacts import Row
 
-_BATCHES = "from batches of consecutive rows, which allows for serial dependence"
+_BATCHES = "Standard errors come from batches of consecutive rows, to allow for serial dependence."
 
 
-def _names(scores: Scores, groups: pd.DataFrame, tied: bool = False) -> str:
-    """The selected groups. A run of tied groups, or of consecutive times, is named by its ends."""
-    reshape = scores.entry["reshape"]
-    names: list[str] = []
-    prefix = f"{reshape['label']} " if reshape else ""  # said once, as in "hour 1, 7–9"
-    for _, run in groupby(groups.itertuples(), attrgetter("block" if tied else "selected")):
-        labels = [group.group.removeprefix(prefix) for group in run if group.selected]
-        is_run = len(labels) > 1 and (tied or reshape)
-        names += [f"{labels[0]}–{labels[-1]}"] if is_run else labels
+def _runs(labels: Sequence[object], blocks: np.ndarray, prefix: str) -> str:
+    """The groups whose block is not -1. A block of several is named by its ends."""
+    names = []
+    for block, run in groupby(zip(labels, blocks, strict=True), lambda pair: pair[1]):
+        own = [str(label).removeprefix(prefix) for label, _ in run]
+        names += ["–".join(dict.fromkeys([own[0], own[-1]]))] * int(block >= 0)
     return prefix + ", ".join(names) if names else "none"
 
 
-def _setting(scores: Scores) -> Iterator[Exhibit]:
-    entry = scores.entry
-    counts = "; ".join(f"{what}: {count:,}" for what, count in scores.counts.to_numpy())
-    response = entry["response"]
-    if entry["reshape"]:
-        response = "the {aggregate} of {0} within each {unit}".format(response, **entry["reshape"])
-    yield (
-        f"The response is {response}, from {entry['file']} ({counts}). The model has "
-        f"{counted(len(scores.spread), 'column')} in {counted(len(scores.linked) + 1, 'group')}. "
-        f"Folds for cross-validation are {entry['folds']}."
-    )
-    yield describe_methods(entry["methods"])
+def _fits(restored: dict[tuple[str, str, float], Analysis], about: About) -> Iterator[Row]:
+    """A row for each fit, with its analysis."""
+    models = {method["name"]: method["model"] for method in about["methods"]}
+    full = {q: each for (name, _, q), each in restored.items() if models[name] == "full"}
+    # The groups of reshaped data are times, of which a run is named as in "hour 1, 7–9".
+    prefix = f"{about['reshape']['label']} " if about["reshape"] else ""
+    for (name, swept, q), analysis in restored.items():
+        for result in analysis.results:
+            fit, labels, tau = result.fit, result.sample.labels, result.tau
+            groups = np.where(result.selected, 0 if prefix else range(len(labels)), -1)
+            row = dict.fromkeys(about["sweep"], np.nan) | json.loads(swept)
+            row |= {"method": name, "tau": tau, "q": q, "model": models[name], "analysis": analysis}
+            row |= {"ours": bool(result.tuning), "fused": result.settings.fused, "lam": fit.lam}
+            row |= {"size": result.selected.sum(), "groups": _runs(labels, groups, prefix)}
+            row |= {"number_of_blocks": len(result.blocks), "refit": fit.refit}
+            row |= {"blocks": _runs(labels, fit.blocks, prefix), "fusion": fit.fusion}
+            yield row | prediction.score(result, analysis.test, full[q].at(tau) if full else None)
 
 
-def _selection(scores: Scores) -> Iterator[Exhibit]:
-    groups = scores.groups
-    for method, own in groups.groupby("method", observed=True):
-        sizes = own.groupby(["tau", "q"])["selected"].sum()
-        share = own.groupby("group", sort=False)["selected"].mean()
-        between = " to ".join(dict.fromkeys(map(str, (sizes.min(), sizes.max()))))
-        text = f"“{method}” selects {between} of the {counted(len(share), 'group')}."
-        for name, which in (
-            ("Always selected", share == 1),
-            ("Selected in over half of the cells", (share > 0.5) & (share < 1)),
-            ("Never selected", share == 0),
-        ):
-            if len(sizes) > 1 and which.any():
-                names = _names(scores, which.rename("selected").reset_index())
-                text += f" {name}: {plain_text(names, 200)}."
-        yield text
-    yield from charts.selected(scores)
+def _compared(fits: pd.DataFrame, variant: list[str]) -> Iterator[Exhibit]:
+    """All methods side by side: the answers, then their losses, levels and groups."""
+    keys, selecting = ["tau", "q", *variant], fits[fits["model"] == "selected"]
+    for own in split(selecting, variant):
+        groups = wording.counted(len(own["analysis"].iloc[0].sample.labels), "group")
+        name, sizes = where(own.iloc[0], variant), span(own["size"])
+        yield f"“{name}” selects {sizes} of the {groups}. {prediction.answer(own)}"
 
-    fits = scores.fits[scores.fits["model"] == "selected"].set_index(KEYS).sort_index()
-    each = groups.groupby(KEYS, observed=True)
-    yield Table(
-        "selected",
-        "The selected groups, the chosen λ, and whether the fit is an unpenalised refit.",
-        fits[["size", "lam", "refit"]]
-        .assign(groups=[_names(scores, own) for _, own in each])
-        .reset_index(),
-        KEYS,
-    )
-    if fits["fused"].any():
-        blocks = fits.assign(
-            number_of_blocks=[own["block"][own["selected"]].nunique() for _, own in each],
-            blocks=[_names(scores, own, tied=True) for _, own in each],
-        )[fits["fused"]]
-        yield from charts.profiles(scores)
-        yield Table(
-            "blocks",
-            "The blocks of each fused fit. A dash joins the ends of a run of groups whose "
-            "coefficients are exactly equal. The ratio of fusion is that of its penalty to λ.",
-            blocks[["fusion", "number_of_blocks", "blocks"]].reset_index(),
-            KEYS,
+    def table(name: str, caption: str, rows: pd.DataFrame, shown: str, more: str = "") -> Table:
+        rows = rows.sort_values(keys).filter([*keys, *shown.split(), *more.split()])
+        return Table(name, caption, rows, keys, list(rows.filter(shown.split())), variant)
+
+    tested, drawn = "test_loss" in fits, fits[fits["model"] != "empty"]
+    caption = f"Mean loss on the {'test' if tested else 'training'} rows. {_BATCHES}"
+    # Losses at different tau and q have different units, so the figure shows a ratio.
+    yield Plot("loss", caption, drawn, keys, "empty_ratio", variant, "log", 1).dots(["tau", "q"])
+    yield table("loss", caption, fits, "test_loss training_loss", "full_ratio empty_ratio")
+    if tested:
+        caption = (
+            "The fits that lose to the intercept on the test rows. The held-out ratio is from the "
+            f"training rows' folds, and the shift is the change in the mean residual. {_BATCHES}"
         )
+        lost = selecting[selecting["cause"] != ""]
+        shown = "empty_ratio held_out_ratio residual_shift cause"
+        yield replace(table("causes", caption, lost, shown), across=())
+        caption = "The share of test responses below the fit. Only at q = 1 does it aim at τ."
+        drawn = drawn.assign(aim=drawn["tau"].where(drawn["q"] == 1))
+        plot = Plot("levels", caption, drawn, keys, "test_level", variant, "share", "aim")
+        yield plot.curves("tau")
+    caption = f"The level that a fit attains is the share of responses below it. {_BATCHES}"
+    yield table("levels", caption, fits, "test_level training_level")
+    yield table("selected", "The selected groups.", selecting, "groups", "size lam refit")
+    caption = "The blocks of a fused fit. A dash joins the ends of a run of equal groups."
+    yield table("blocks", caption, fits[fits["fused"]], "blocks", "number_of_blocks fusion")
 
 
-def _batch_sums(rows: pd.DataFrame, values: Any) -> np.ndarray:
-    """Weighted sums over about √n batches. They are nearly independent even if the rows are not."""
-    batch = np.arange(len(rows)) * math.isqrt(len(rows)) // len(rows)
-    return np.bincount(batch, rows["sample_weight"] * values)
+def _estimates(each: pd.DataFrame, variant: list[str]) -> Iterator[Exhibit]:
+    """`each` has a row for each analysis. The page shows the first, and the CSV files hold all."""
 
+    def charts(own: pd.Series, *names: str, file: str = "") -> Iterator[Chart]:
+        for name, caption, figure in figures.figures(own["analysis"], names=names, dpi=200):
+            yield Chart(file or name, f"{caption} Shown: {where(own, [*variant, 'q'])}.", figure)
 
-def _losses(scores: Scores, rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Each fit's mean loss on these rows, also over that of each reference fit."""
-    sums = {
-        (tau, q, method): (
-            _batch_sums(own, rho((own["y"] - own["fitted"]).to_numpy(), tau, q)),
-            _batch_sums(own, 1),
-        )
-        for (tau, q, method), own in rows.groupby(KEYS, observed=True)
-    }
-    table = pd.DataFrame(list(sums), columns=KEYS).astype({"method": rows["method"].dtype})
-    table[name] = [ratio(*each) for each in sums.values()]
-    for model in ("full", "empty"):
-        for reference in scores.fits["method"][scores.fits["model"] == model].head(1):
-            table[f"{model}_ratio"] = [
-                Estimate() if method == reference else ratio(loss, sums[tau, q, reference][0])
-                for (tau, q, method), (loss, _) in sums.items()
-            ]
-    return table
+    def stacked(table: Callable[[Analysis], pd.DataFrame]) -> pd.DataFrame:
+        rows = pd.concat(dict(enumerate(map(table, each["analysis"])))).droplevel(1)
+        return each[["q", *variant]].reset_index(drop=True).join(rows, how="inner")
 
-
-def _prediction(scores: Scores) -> Iterator[Exhibit]:
-    test = bool(scores.predictions["test"].any())
-    part = "test" if test else "training"
-    rows = scores.predictions[scores.predictions["test"] == test]
-    table = _losses(scores, rows, f"{part}_loss")
-    if not test:
-        yield (
-            "There are no test rows, so these losses are on the rows that were fitted, and favour "
-            "the larger model. The key “test” of the data set holds some rows out."
-        )
-    selecting = table[table["method"].isin(scores.groups["method"])]
-    for method, own in selecting.groupby("method", observed=True):
-        said = [
-            f"is below that of the {name} fit in {sum(each.value < 1 for each in own[column])} of "
-            f"{counted(len(own), 'cell')} (in {sum(each.upper < 1 for each in own[column])} "
-            f"significantly, at 5%); their ratio {span(own, column, ['tau', 'q'])}."
-            for column, name in (("full_ratio", "unpenalised"), ("empty_ratio", "intercept-only"))
-            if column in table
-        ]
-        if said:
-            yield f"On the {part} rows, the loss of “{method}” {' It '.join(said)}"
-    yield from charts.losses(
-        table, f"Loss on the {part} rows: less is better. Bars are 95% intervals {_BATCHES}."
-    )
-    caption = f"Mean loss on the {part} rows. Standard errors, in brackets, come {_BATCHES}."
-    yield Table("loss", caption, table, KEYS)
-
-
-def _levels(scores: Scores) -> Iterator[Exhibit]:
-    fits = scores.fits.sort_values(KEYS)
-    table = fits[KEYS].assign(training_level=fits["train_level"])
-    caption = "The quantile level that each fit attains: the share of responses below it."
-    if len(rows := scores.predictions[scores.predictions["test"]]):
-        errors = (
-            ratio(_batch_sums(own, own["y"] < own["fitted"]), _batch_sums(own, 1)).se
-            for _, own in rows.groupby(KEYS, observed=True)
-        )
-        table["test_level"] = list(map(Estimate.normal, fits["test_level"], errors))
-        caption += f" Standard errors, in brackets, come {_BATCHES}."
-        moved = (fits["test_level"] - fits["train_level"])[fits["method"] == scores.main].mean()
-        yield (
-            f"From the training rows to the test rows, the quantile level that “{scores.main}” "
-            f"attains moves by {show(moved, '+.2f')} on average over the cells. A large move means "
-            "that the test rows differ from the training rows, or that the fit follows noise."
-        )
-    yield charts.levels(table[table["method"] == scores.main])
-    yield Table("levels", caption, table, KEYS)
-
-
-def _coefficients(scores: Scores) -> Iterator[Exhibit]:
-    table = scores.coefficients[scores.coefficients["selected"]]
-    if table.empty:
-        yield "No fit selects any group, so there are no coefficients to show."
-        return
-    yield (
-        "Intervals are robust to heteroscedasticity. They take the selection as right and the rows "
-        "as independent, so they are too narrow for a group that only just entered, or under "
-        "serial dependence. Where a fit is not a refit, they are centred on shrunken estimates."
-    )
-    yield from charts.coefficients(scores)
-    intercepts = scores.fits[(scores.fits["model"] == "selected") & (scores.fits["intercept"] != 0)]
-    intercepts = intercepts[KEYS].assign(
-        term="(Intercept)", estimate=intercepts["intercept"], se=intercepts["se_intercept"]
-    )
-    table = pd.concat([intercepts, table]).sort_values(KEYS, kind="stable")
-    estimates = list(map(Estimate.normal, table["estimate"], table["se"]))
-    yield Table(
-        "coefficients",
-        "The selected coefficients in the units of the data, with standard errors in brackets and "
-        "the ends of their 95% intervals.",
-        table[[*KEYS, "term"]].assign(
-            estimate=estimates,
-            lower=[each.lower for each in estimates],
-            upper=[each.upper for each in estimates],
-        ),
-        [*KEYS, "term"],
-    )
+    first, keys = each.iloc[0], ["tau", "q", *variant]
+    said = " ".join(wording.findings(first["analysis"]))
+    yield f"What follows is the fit of “{where(first, variant)}” at q = {first['q']:g}. {said}"
+    if not first["empty"]:
+        yield from charts(first, "groups", "effects", "coefficients", "taus")
+    if each["fused"].any() and not first["fused"]:
+        yield from charts(each[each["fused"]].iloc[0], "effects", file="profile")
+    rows = stacked(Analysis.group_summary)
+    caption = "The importance of the selected groups, and a test that their coefficients are 0."
+    only = (rows.index == 0) & rows["selected"]
+    yield Table("groups", caption, rows, [*keys, "group"], ["importance", "p_joint"], ["tau"], only)
+    rows = stacked(Analysis.summary).query("selected").drop(columns="selected")
+    rows["estimate"] = list(map(Estimate, rows["estimate"], rows.pop("std_error")))
+    caption, only = "The selected coefficients, with their standard errors.", rows.index == 0
+    yield Table("coefficients", caption, rows, [*keys, "term"], ["estimate"], ["tau"], only)
+    caption = "Prediction intervals on the test rows: the share that they cover, and their width."
+    rows, keys = stacked(Analysis.interval_coverage), ["level", *keys[1:]]
+    yield Table("intervals", caption, rows, keys, ["coverage", "mean_width"], variant)
 
 
 def run(
-    fits: Path,
-    coefficients: Path,
-    predictions: Path,
-    counts: Path,
-    data: Path,
-    folder: Path,
-    about: Mapping[str, Any],
-) -> None:
-    scores = Scores.read([fits, coefficients, predictions, counts, data], about)
-    parts = _setting, _selection, _prediction, _levels, _coefficients
+    fits: Path, data: Path, tuning: Path, final: list[Path], cells: Row, methods: list[Row],
+    folder: Path, about: About,
+) -> None:  # fmt: skip
+    restored, variant = analyses(data, tuning, final, cells, methods), ["method", *about["sweep"]]
+    table = with_names(pd.DataFrame(_fits(restored, about)), about)
+    ours = table[table["ours"]].assign(empty=table["size"] == 0)
+    ours = ours.sort_values(["empty", *variant, "q"]).drop_duplicates([*variant, "q"])
+    response = about["response"]
+    if reshape := about["reshape"]:
+        response = f"the {reshape['aggregate']} of {response} within each {reshape['unit']}"
+    counts = "; ".join(f"{what}: {n:,}" for what, n in table["analysis"][0].counts.items())
+    setting = f"The response is {response}, from {about['file']} ({counts})."
     write_section(
         folder,
-        chain.from_iterable(part(scores) for part in parts),
+        chain(_compared(table, variant), _estimates(ours, variant) if len(ours) else ()),
         title=about["title"],
-        question="Which groups matter at each (τ, q), and how well do they predict?",
-        certificate=certificate(scores.fits, about["methods"]),
+        question="Which groups matter at each τ and q, and how well do they predict?",
+        setting=[setting, describe_methods(about["methods"])],
+        certificate=certificate(pd.read_parquet(fits), about["methods"]),
     )

@@ -5,14 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy import special, stats
 
-Z = 1.959963984540054  # the normal quantile of a 95% interval
-
-
-def minus(number: str) -> str:
-    """With a typographer's minus sign."""
-    return number.replace("-", "−")
+Z = float(special.ndtri(0.975))  # the normal quantile of a 95% interval
 
 
 @dataclass(frozen=True)
@@ -29,10 +24,10 @@ class Estimate:
     def normal(cls, value: float, se: float) -> "Estimate":
         return cls(value, se, value - Z * se, value + Z * se)
 
-    def parts(self) -> tuple[str, str]:
+    def __str__(self) -> str:
         """The value, and the standard error in brackets, rounded to the same place."""
         if not math.isfinite(self.value):
-            return "–", ""
+            return "–"
         known = math.isfinite(self.se)
         size = float(f"{max(abs(self.value), self.se if known else 0):.3g}")
         if self.decimals is not None:
@@ -45,11 +40,8 @@ class Estimate:
             if known and self.se:
                 places = min(places, 1 - math.floor(math.log10(self.se)))
             forms = (f".{max(places, 0)}f",) * 2
-        value = minus(f"{self.value:z{forms[0]}}")
-        return value, minus(f"({self.se:{forms[1]}})") if known else ""
-
-    def __str__(self) -> str:
-        return " ".join(self.parts()).strip()
+        se = f" ({self.se:{forms[1]}})" if known else ""
+        return f"{self.value:z{forms[0]}}{se}".replace("-", "−")
 
 
 def mean(values: ArrayLike, decimals: int | None = None) -> Estimate:
@@ -59,23 +51,23 @@ def mean(values: ArrayLike, decimals: int | None = None) -> Estimate:
     if len(x) < 2:
         return Estimate(x[0] if len(x) else math.nan, decimals=decimals)
     value, se = x.mean(), x.std(ddof=1) / math.sqrt(len(x))
-    margin = stdtrit(len(x) - 1, 0.975) * se
+    margin = special.stdtrit(len(x) - 1, 0.975) * se
     return Estimate(value, se, value - margin, value + margin, decimals)
 
 
 def mean_share(shares: ArrayLike) -> Estimate:
     """The mean of a share that each replication has. Its interval stays between 0 and 1."""
-    estimate = mean(shares, decimals=3)
+    estimate = mean(shares, decimals=2 if np.size(shares) < 200 else 3)
     lower, upper = np.clip([estimate.lower, estimate.upper], 0, 1)
     return replace(estimate, lower=lower, upper=upper)
 
 
 def share(events: ArrayLike) -> Estimate:
     """With Wilson's interval, which keeps its width when all replications agree."""
-    estimate, count = mean(events, decimals=3), np.size(events)
-    p, k = estimate.value, Z**2 / count
-    centre, margin = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
-    return replace(estimate, lower=centre - margin, upper=centre + margin)
+    if np.isnan(np.asarray(events, float)).all():
+        return Estimate()
+    wilson = stats.binomtest(int(np.sum(events)), np.size(events)).proportion_ci(method="wilson")
+    return replace(mean_share(events), lower=wilson.low, upper=wilson.high)
 
 
 def median(values: ArrayLike) -> Estimate:
@@ -109,12 +101,14 @@ def ratio(above: ArrayLike, below: ArrayLike = 1.0, power: float = 1.0) -> Estim
 
 def typical_ratio(above: ArrayLike, below: ArrayLike) -> Estimate:
     """The geometric mean of the paired ratios, which exists even where the means do not."""
-    return _exp(mean(np.log(np.asarray(above, float) / np.asarray(below, float))))
+    a, b = np.asarray(above, float), np.asarray(below, float)
+    positive = (a > 0) & (b > 0)  # a fit of an all-zero truth can be exact
+    return _exp(mean(np.log(a[positive] / b[positive])))
 
 
 def log_slope(x: ArrayLike, estimates: list[Estimate]) -> Estimate:
     """The least squares slope of log(estimate) on log(x), for independent estimates."""
-    if len(estimates) < 2:
+    if len(estimates) < 2 or not all(each.value > 0 for each in estimates):
         return Estimate()
     values, errors = np.array([(each.value, each.se) for each in estimates]).T
     centred = np.log(x) - np.log(x).mean()

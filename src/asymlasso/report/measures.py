@@ -1,8 +1,7 @@
-"""A simulation's fits, and what is measured over their replications."""
+"""What is measured over a simulation's replications. To add a measure, add a line to MEASURES."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import pandas as pd
 
 from asymlasso.report.estimates import (
     Estimate,
-    Z,
     log_slope,
     mean,
     mean_share,
@@ -19,122 +17,110 @@ from asymlasso.report.estimates import (
     share,
     typical_ratio,
 )
-from asymlasso.report.words import FROM_LAW, name_methods
-
-# `level` is tau as the config gives it, so eq. (15) is one level although its tau varies.
-CELL = ["design", "errors", "n", "level", "q"]
-KEYS = [*CELL, "method"]
-_FIT = ["design", "errors", "n", "tau", "q", "method", "gamma", "replication"]
 
 
-def _ordered(table: pd.DataFrame, study: Mapping[str, Any]) -> pd.DataFrame:
-    """With its keys in the order of the config."""
-    levels = {tau: FROM_LAW if isinstance(tau, str) else f"{tau:g}" for tau in study["taus"]}
-    return name_methods(table, study["methods"]).assign(
-        design=lambda t: pd.Categorical(t["design"], [d["name"] for d in study["designs"]]),
-        errors=lambda t: pd.Categorical(t["errors"], study["errors"]),
-        level=lambda t: pd.Categorical(t["tau"].map(levels).fillna(FROM_LAW), levels.values()),
-    )
-
-
-def read_study(
-    paths: Sequence[Path], study: Mapping[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The fits, and z: the first true group's errors in standard deviations of the limit law."""
-    # A tau that is both given and the result of eq. (15) was fitted twice.
-    fits = pd.read_parquet(paths[0]).drop_duplicates(_FIT)
-    z = pd.read_parquet(paths[1]).drop_duplicates([*_FIT, "column"])
-    # Signed so that shrinkage is negative, and does not cancel between coefficients.
-    error = (z["estimate"] - z["truth"]) * np.where(z["truth"] < 0, -1, 1)
-    z["z"] = error / z["limit_se"].replace(np.inf, np.nan)
-    column = z.groupby([*_FIT[:-1], "column"])["z"]
-    count = column.transform("count")
-    z["z_square"] = (z["z"] - column.transform("mean")) ** 2 * count / (count - 1)
-    z["z_inside"] = (z["z"].abs() <= Z).astype(float).where(z["z"].notna())
-    # A replication's coefficients are dependent, so each is averaged over them first.
-    by_fit = z.groupby(_FIT)[["z", "z_square", "z_inside"]].mean()
-    return _ordered(fits.join(by_fit, on=_FIT), study), _ordered(z, study)
-
-
-def with_references(fits: pd.DataFrame) -> pd.DataFrame:
-    """Beside each fit, the scores of those that it is compared with, on the same sample."""
-
-    def beside(rows: pd.Series, column: str, on: list[str]) -> pd.Series:
-        on = [*on, "replication"]
-        first = fits[rows].drop_duplicates(on)[[*on, column]]
-        return fits[on].merge(first, how="left", on=on)[column].astype(float).set_axis(fits.index)
-
-    other_q = [key for key in KEYS if key != "q"]
-    unfused = (fits["model"] == "selected") & ~fits["fused"]
-    return fits.assign(
-        oracle_error=beside(fits["model"] == "oracle", "squared_error", [*CELL, "fused"]),
-        unfused_error=beside(unfused, "squared_error", [*CELL, "gamma"]).where(fits["fused"]),
-        quantile_error=beside(fits["q"] == 1, "squared_error", other_q).where(fits["q"] != 1),
-        quantile_exact=beside(fits["q"] == 1, "exact", other_q).where(fits["q"] != 1),
-        expectile_error=beside(fits["q"] == 2, "squared_error", other_q),
-    ).pipe(lambda t: t.assign(oracle_error=t["oracle_error"].where(t["model"] != "oracle")))
-
-
-def _slope(fits: pd.DataFrame, measure: Callable[[pd.DataFrame], Estimate]) -> Estimate:
-    by_size = {n: measure(rows) for n, rows in fits.groupby("n")}
-    return log_slope(list(by_size), list(by_size.values()))
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    compute: Callable[[pd.DataFrame], Any]  # from the fits of one method in one cell
+    scale: str = "linear"  # or "log", or "share" for an axis from 0 to 1
+    target: float | str | None = None  # drawn as a dashed line: a number, or another measure
 
 
 def _root_error(fits: pd.DataFrame) -> Estimate:
     return ratio(fits["squared_error"], power=0.5)
 
 
+def _slope(fits: pd.DataFrame, of: Callable[[pd.DataFrame], Estimate] = _root_error) -> Estimate:
+    """Unlike the other measures, a slope takes the fits at every n."""
+    by_size = {n: of(rows) for n, rows in fits.groupby("n")}
+    return log_slope(list(by_size), list(by_size.values()))
+
+
 def _predicted_slope(fits: pd.DataFrame) -> float:
     """Of sqrt(p / n), at the whole numbers p that the design really has."""
-    return _slope(fits, lambda f: Estimate(np.sqrt(f["p"] / f["n"]).iloc[0])).value
+    return _slope(fits, lambda f: Estimate(np.sqrt(f["p"] / f["n"]).mean())).value
 
 
 def _slope_excess(fits: pd.DataFrame) -> Estimate:
-    slope = _slope(fits, _root_error)
+    slope = _slope(fits)
     return replace(Estimate.normal(slope.value - _predicted_slope(fits), slope.se), decimals=3)
 
 
-# To add a measure, add a line. Each takes the replications of one method in one cell; the slopes
-# take those at every n.
-MEASURES: dict[str, Callable[[pd.DataFrame], Any]] = {
-    "tau": lambda f: float(f["tau"].iloc[0]),
-    "moments_hold": lambda f: bool(f["moments_hold"].iloc[0]),
-    "replications": lambda f: f["replication"].nunique(),
-    "size": lambda f: mean(f["size"], 1),
-    "true_found": lambda f: mean_share(f["true_found"]),
-    "null_dropped": lambda f: mean_share(f["null_dropped"]),
-    "exact": lambda f: share(f["exact"]),
-    "blocks_exact": lambda f: share(f["blocks_exact"]),
-    "squared_error": lambda f: ratio(f["squared_error"]),
-    "prediction_error": lambda f: ratio(f["prediction_error"]),
-    "median_error": lambda f: median(f["squared_error"]),
-    "root_error": _root_error,
-    "limit_root_error": lambda f: float(np.sqrt(f["limit_error"].iloc[0])),
-    "oracle_ratio": lambda f: ratio(f["squared_error"], f["oracle_error"]),
-    "unfused_ratio": lambda f: ratio(f["squared_error"], f["unfused_error"]),
-    "quantile_ratio": lambda f: typical_ratio(f["squared_error"], f["quantile_error"]),
-    "expectile_ratio": lambda f: typical_ratio(f["squared_error"], f["expectile_error"]),
-    "exact_gain": lambda f: mean(f["exact"] - f["quantile_exact"], 3),
-    "bias": lambda f: mean(f["z"], 3),
-    "variance": lambda f: ratio(f["z_square"]),
-    "inside": lambda f: mean_share(f["z_inside"]),
-    "coverage": lambda f: mean_share(f["coverage"]),
-    "slope": lambda f: _slope(f, _root_error),
-    "predicted_slope": lambda f: round(_predicted_slope(f), 3),
-    "slope_excess": _slope_excess,
+def _ratio(other: str, of: Callable[..., Estimate] = ratio) -> Callable[[pd.DataFrame], Estimate]:
+    return lambda fits: of(fits["squared_error"], fits[f"{other}_error"])
+
+
+MEASURES = {
+    "tau": Measure("τ", lambda f: f["tau"].iloc[0]),
+    "moments_hold": Measure("moments hold", lambda f: f["moments_hold"].iloc[0]),
+    "note": Measure("note", lambda f: f["note"].iloc[0]),
+    "true_size": Measure("true groups", lambda f: f["true_size"].mean()),
+    "size": Measure("groups selected", lambda f: mean(f["size"], 1), target="true_size"),
+    "true_found": Measure("true groups found", lambda f: mean_share(f["true_found"])),
+    "null_dropped": Measure("null groups dropped", lambda f: mean_share(f["null_dropped"])),
+    "exact": Measure("exact recovery", lambda f: share(f["exact"]), "share"),
+    "blocks_exact": Measure("exact blocks", lambda f: share(f["blocks_exact"]), "share"),
+    "exact_gain": Measure("gain in recovery", lambda f: mean(f["exact"] - f["quantile_exact"], 2)),
+    "squared_error": Measure("squared error", lambda f: ratio(f["squared_error"]), "log"),
+    "median_error": Measure("median squared error", lambda f: median(f["squared_error"]), "log"),
+    "prediction_error": Measure("prediction error", lambda f: ratio(f["prediction_error"])),
+    "limit": Measure("error under the limit law", lambda f: np.sqrt(f["limit_error"].mean())),
+    "root_error": Measure("root mean squared error", _root_error, "log", "limit"),
+    "oracle_ratio": Measure("error / oracle's", _ratio("oracle"), "log", 1),
+    "unfused_ratio": Measure("error / unfused", _ratio("unfused")),
+    "quantile_ratio": Measure("error / quantile's", _ratio("quantile", typical_ratio), "log", 1),
+    "expectile_ratio": Measure("error / expectile's", _ratio("expectile", typical_ratio)),
+    "bias": Measure("mean of z", lambda f: mean(f["z"], 2)),
+    "variance": Measure("variance of z", lambda f: ratio(f["z_square"]), "log", 1),
+    "untied_variance": Measure("variance of z", lambda f: ratio(f["untied_z_square"])),
+    "inside": Measure("share of |z| ≤ 1.96", lambda f: mean_share(f["z_inside"])),
+    "coverage": Measure("coverage", lambda f: mean_share(f["coverage"]), target=0.95),
+    "slope": Measure("slope", _slope),
+    "predicted_slope": Measure("predicted slope", _predicted_slope),
+    "slope_excess": Measure("slope − predicted", _slope_excess),
+    "seconds": Measure("CPU seconds per fit", lambda f: median(f["seconds"]), "log"),
 }
+# For captions, where a label does not explain itself.
+MEANINGS = {
+    "size": "The mean number of selected groups.",
+    "exact": "Exact recovery is the share of replications that select just the true groups.",
+    "blocks_exact": "Exact blocks is the share of replications with the true groups and ties.",
+    "squared_error": "Squared error is the mean squared distance from the true coefficients.",
+    "median_error": "The median squared error, since under heavy tails its mean need not exist.",
+    "root_error": "The error of the coefficients.",
+    "oracle_ratio": "Error / oracle's is the ratio of the mean squared errors.",
+    "quantile_ratio": "Error / quantile's is the squared error over that of the same method at "
+    "q = 1 on the same sample, as a geometric mean. Above 1, the quantile loss is more accurate. "
+    "At one τ the losses aim at different points of the errors' law, with the same slopes.",
+    "variance": "z is the error of a coefficient of the first true group, in standard deviations "
+    "of the limit law (with the true ties, for a fused fit), signed so that shrinkage is negative.",
+    "coverage": "Coverage is the share of the true groups' coefficients that lie in their 95% "
+    "intervals. A dropped group counts as a miss.",
+    "slope": "The slope is that of the log of the root mean squared error on log n. The predicted "
+    "rate √(p / n) is an upper bound, which a steeper slope also meets.",
+}
+
+
+def split(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """The rows for each value of the keys, in order. A missing value is a value like any other."""
+    if not keys:
+        return iter([table] if len(table) else [])
+    return (rows for _, rows in table.groupby(list(keys), observed=True, dropna=False))
 
 
 def summarise(fits: pd.DataFrame, keys: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
     """A row for each value of the keys, with the measures over its fits."""
-    rows = [
-        dict(zip(keys, values, strict=True)) | {name: MEASURES[name](part) for name in measures}
-        for values, part in fits.groupby(list(keys), observed=True)
-    ]
-    table = pd.DataFrame(rows, columns=[*keys, *measures])
-    return table.astype(fits.dtypes[list(keys)].to_dict())
+    parts = list(split(fits.reset_index(drop=True), keys))
+    table = fits[list(keys)].iloc[[part.index[0] for part in parts]].reset_index(drop=True)
+    return table.assign(**{name: list(map(MEASURES[name].compute, parts)) for name in measures})
+
+
+def values(column: pd.Series) -> np.ndarray:
+    """A column of estimates or of numbers, as numbers."""
+    return np.array([getattr(each, "value", each) for each in column], float)
 
 
 def defined(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     """The rows in which a measure has a value."""
-    return table.loc[np.array([np.isfinite(each.value) for each in table[measure]], bool)]
+    return table.loc[np.isfinite(values(table[measure]))]

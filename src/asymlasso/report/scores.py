@@ -1,53 +1,149 @@
-"""What the report reads of one data set. docs/artifacts.md lists the columns."""
+"""A study's scores as the report reads them. docs/artifacts.md lists the stored columns."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
-from asymlasso.report.words import name_methods
+from asymlasso.report.estimates import Z
+from asymlasso.report.measures import split
+from asymlasso.report.verdicts import unmet_conditions
+from asymlasso.report.words import (
+    About,
+    Name,
+    describe_methods,
+    listing,
+    named,
+    partner,
+    show,
+    span,
+)
+from asymlasso.results.wording import counted
 
-KEYS = ["tau", "q", "method"]
+FROM_LAW = Name("from_law", "eq. (15)")
+_SELECTION = ["size", "true_found", "null_dropped", "exact", "blocks_exact"]
+_NOTES = [
+    "there are too few rows for an unpenalised pilot, so a group LASSO replaces it",
+    "the errors lack the moment of order 2q that the theory assumes",
+]
+
+
+def with_names(table: pd.DataFrame, about: About) -> pd.DataFrame:
+    """Name the methods and order them. A swept setting is missing for a method that ignores it."""
+    swept = [m["name"] for m in about["methods"] if m["model"] == "selected" and not m["external"]]
+    ignored = ~table["method"].isin(swept)
+    settings = {name: table[name].mask(ignored) for name in about["sweep"]}
+    return table.assign(method=named(table["method"], about["methods"]), **settings)
+
+
+def with_cells(table: pd.DataFrame, about: About) -> pd.DataFrame:
+    """Name the rest of a study's keys. Eq. (15) is one `asked_tau`, although its tau varies."""
+    taus = [FROM_LAW if isinstance(tau, str) else tau for tau in about["taus"]]
+    asked = table["tau"].map(lambda tau: tau if tau in taus else FROM_LAW)
+    return with_names(table, about).assign(
+        design=named(table["design"], about["designs"]),
+        errors=named(table["errors"], ({"name": k} | law for k, law in about["laws"].items())),
+        asked_tau=pd.Categorical(asked, pd.Index(taus, object)),
+    )
+
+
+def _standardised(z: pd.DataFrame, fit: list[str]) -> pd.DataFrame:
+    """Each coefficient's error in standard deviations of the limit law, and its squares."""
+    # Signed so that shrinkage is negative, and does not cancel between coefficients.
+    error = (z["estimate"] - z["truth"]) * np.where(z["truth"] < 0, -1, 1)
+    for law in ("", "untied_"):
+        z[f"{law}z"] = error / z[f"{law}limit_se"].astype(float).replace(np.inf, np.nan)
+        own = z.groupby([*fit[:-1], "column"], dropna=False)[f"{law}z"]
+        count = own.transform("count")
+        z[f"{law}z_square"] = (z[f"{law}z"] - own.transform("mean")) ** 2 * count / (count - 1)
+    return z.assign(z_inside=(z["z"].abs() <= Z).astype(float).where(z["z"].notna()))
 
 
 @dataclass(frozen=True)
 class Scores:
-    entry: Mapping[str, Any]
-    fits: pd.DataFrame
-    coefficients: pd.DataFrame  # of the methods that select
-    predictions: pd.DataFrame
-    counts: pd.DataFrame
-    spread: np.ndarray  # each column's standard deviation
-    linked: np.ndarray  # for each neighbouring pair of groups, whether it may be tied
+    about: About
+    fits: pd.DataFrame  # a row for each fit, with the scores of those that it is compared with
+    z: pd.DataFrame  # a row for each fit and coefficient of the first true group
 
     @classmethod
-    def read(cls, paths: Sequence[Path], entry: Mapping[str, Any]) -> "Scores":
-        path = {each.stem: each for each in paths}
-        fits, coefficients, predictions = (
-            name_methods(pd.read_parquet(path[name]), entry["methods"])
-            for name in ("fits", "coefficients", "predictions")
-        )
-        selects = coefficients["method"].isin(fits["method"][fits["model"] == "selected"])
-        coefficients = coefficients[selects].assign(
-            column=lambda table: table.groupby(KEYS, observed=True).cumcount()
-        )
-        data = pq.read_table(path["data"], columns=["X", "linked"])
-        rows = data["X"][0].values
-        spread = rows.flatten().to_numpy().reshape(len(rows), -1).std(axis=0)
-        linked = np.array(data["linked"][0].as_py(), bool)
-        counts = pd.read_parquet(path["counts"])
-        return cls(entry, fits, coefficients, predictions, counts, spread, linked)
+    def read(cls, fits: Path, coefficients: Path, about: About) -> "Scores":
+        swept = [*about["options"], *about["sweep"]]
+        fit = ["design", "errors", "n", "tau", "q", "method", *swept, "replication"]
+        # A tau that is both given and the result of eq. (15) was fitted twice.
+        table = pd.read_parquet(fits).drop_duplicates(fit)
+        columns = [*fit, "column", "estimate", "truth", "limit_se", "untied_limit_se"]
+        z = pd.read_parquet(coefficients).reindex(columns=columns)
+        z = _standardised(z.drop_duplicates([*fit, "column"]), fit)
+        # A replication's coefficients are dependent, so each is averaged over them first.
+        means = z.groupby(fit, dropna=False)[["z", "z_square", "untied_z_square", "z_inside"]]
+        table = table.merge(means.mean().reset_index().astype(table.dtypes[fit]), "left", on=fit)
+        table["unmet"] = unmet_conditions(table, about)
+        table["note"] = np.select([table["pilot_replaced"], ~table["moments_hold"]], _NOTES, "")
+        table["name"] = table["method"]
+        # A reference selects nothing, and only a fused method or the user's own can find ties.
+        table[_SELECTION] = table[_SELECTION].astype(float).where(table["model"] == "selected")
+        table["blocks_exact"] = table["blocks_exact"].where(table["fused"] | table["external"])
+        return cls(about, with_cells(table, about), with_cells(z, about))._with_references()
 
     @property
-    def main(self) -> str:
-        """The first method that selects. Figures with room for one method show this one."""
-        return self.coefficients["method"].iloc[0]
+    def cell(self) -> list[str]:
+        """The keys of one simulated setting."""
+        return ["design", *self.about["options"], "errors", "n", "asked_tau", "q"]
 
     @property
-    def groups(self) -> pd.DataFrame:
-        """A row for each selecting fit and each group, in the order of the groups."""
-        return self.coefficients.drop_duplicates([*KEYS, "group"])
+    def variant(self) -> list[str]:
+        """The keys of one method at one value of each swept setting."""
+        return ["method", *self.about["sweep"]]
+
+    @property
+    def keys(self) -> list[str]:
+        return self.cell + self.variant
+
+    @property
+    def replications(self) -> str:
+        return counted(self.fits["replication"].nunique(), "replication")
+
+    @property
+    def selecting(self) -> pd.DataFrame:
+        return self.fits[self.fits["model"] == "selected"]
+
+    def _with_references(self) -> "Scores":
+        fits, methods = self.fits, self.about["methods"]
+
+        def beside(rows: pd.DataFrame, on: list[str], score: str = "squared_error") -> np.ndarray:
+            on = [*on, "replication"]
+            found = fits[on].merge(rows[[*on, score]].drop_duplicates(on), "left", on=on)
+            return found[score].to_numpy(float)
+
+        def partners(model: str, fused: bool | None = None) -> pd.DataFrame:
+            """For each method, the fits of its partner under its own name."""
+            pairs = [(m["name"], partner(m, methods, model, fused).get("name")) for m in methods]
+            table = pd.DataFrame(pairs, columns=["name", "partner"]).astype(str)
+            return table.merge(fits.rename(columns={"name": "partner"}), on="partner")
+
+        on, other_q = [*self.cell, "name"], [key for key in self.keys if key != "q"]
+        quantile, other = fits[fits["q"] == 1], np.where(fits["q"] == 1, np.nan, 1)
+        references = {
+            "oracle_error": beside(partners("oracle"), on),
+            "unfused_error": beside(partners("selected", False), [*on, *self.about["sweep"]]),
+            "quantile_error": beside(quantile, other_q) * other,
+            "quantile_exact": beside(quantile, other_q, "exact") * other,
+            "expectile_error": beside(fits[fits["q"] == 2], other_q),
+        }
+        return Scores(self.about, fits.assign(**references), self.z)
+
+    def describe(self) -> list[str]:
+        """The paragraphs that say what was simulated and fitted."""
+        sizes = listing(map(show, np.unique(self.fits["n"])))
+        said = [f"Each setting has {self.replications} at n = {sizes}."]
+        for own in split(self.fits, ["design"]):
+            p, columns, true, blocks = (
+                span(own[name]) for name in ("p", "columns", "true_size", "true_blocks")
+            )
+            tied = "" if blocks == true else f", in {blocks} blocks of equal groups"
+            name = own["design"].iloc[0]
+            said.append(f"“{name}” has {columns} columns in {p} groups, {true} of them true{tied}.")
+        if len(laws := self.fits["errors"].dropna().unique().sort_values()):
+            said.append(f"The errors are {listing(laws)}.")
+        return [" ".join(said), describe_methods(self.about["methods"])]

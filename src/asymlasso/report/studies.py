@@ -1,135 +1,84 @@
-"""Rule report_study. Each kind of study is a function that yields its exhibits in order.
+"""A study's section. Its kind decides the question, the answer, the figures and the tables."""
 
-To add a paragraph, table or figure, yield it there.
-"""
-
-from collections.abc import Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from asymlasso.report.measures import CELL, defined, read_study, summarise, with_references
-from asymlasso.report.section import Exhibit, certificate, write_section
-from asymlasso.report.setting import describe_study
-from asymlasso.report.simulation import Simulation
-from asymlasso.report.theory import theory
-from asymlasso.report.words import counted
+import pandas as pd
 
-_EXACT = "Share of replications in which the selected groups are exactly the true groups."
-_TO_ORACLE = "Mean squared error of the coefficients, over the oracle's on the same samples."
-_TO_QUANTILE = (
-    "Squared error over that of the same method at q = 1 on the same sample, as a geometric mean. "
-    "Below 1, the quantile loss does worse."
-)
-_SCORES = "true_found", "null_dropped", "exact", "squared_error"
+from asymlasso.report import answers
+from asymlasso.report.exhibits import axes, figure, qq, table
+from asymlasso.report.page import Exhibit, certificate, write_section
+from asymlasso.report.scores import Scores
+from asymlasso.report.words import About
 
 
-def selection(run: Simulation) -> Iterator[Exhibit]:
-    yield f"Averaged over the cells, exact recovery is {run.mean_over_cells('exact')}."
-    yield from run.spans(run.selecting, ["exact", "oracle_ratio"])
-    yield from run.dots("exact", _EXACT, run.selecting, ["level", "q"], scale="share")
-    yield from run.dots(
-        "oracle_ratio", _TO_ORACLE, run.selecting, ["level", "q"], scale="log", guide=1
-    )
-    yield from run.table(
-        "selection",
-        "Selection and accuracy. Squared error is that of the coefficients, and prediction error "
-        "the expected squared error of the fitted value at a new row.",
-        [*_SCORES, "prediction_error", "oracle_ratio"],
-    )
+@dataclass(frozen=True)
+class Kind:
+    question: str
+    answer: Callable[[Scores], Iterator[str]]
+    figures: str  # measures, and "qq"
+    tables: dict[str, str]  # the measures of each
+    x: tuple[str, ...] = ()  # the axis of the curves if it varies; else a swept key is
+    along: tuple[str, ...] = ("asked_tau", "q")  # the lines of a figure without curves
+    hue: tuple[str, ...] = ()  # the series, if they are not the methods
 
 
-def comparison(run: Simulation) -> Iterator[Exhibit]:
-    ratios = summarise(run.selecting, [*CELL, "method"], ["moments_hold", "quantile_ratio"])
-    for holds, part in defined(ratios, "quantile_ratio").groupby("moments_hold", sort=False):
-        better = sum(each.upper < 1 for each in part["quantile_ratio"])
-        worse = sum(each.lower > 1 for each in part["quantile_ratio"])
-        yield (
-            f"Where the moment assumption {'holds' if holds else 'is broken'}, q > 1 has a smaller "
-            f"squared error than the quantile loss in {better} of "
-            f"{counted(len(part), 'comparison')} and a larger one in {worse}. In the other "
-            f"{len(part) - better - worse}, the difference is not significant at 5%."
-        )
-    yield from run.spans(run.selecting, ["quantile_ratio"])
-    yield from run.dots(
-        "quantile_ratio", _TO_QUANTILE, run.selecting, ["errors"], "q", "log", guide=1
-    )
-    yield from run.dots("exact", _EXACT, run.selecting, ["errors"], "q", "share")
-    yield from run.dots(
-        "median_error",
-        "Median squared error of the coefficients. Under heavy tails its mean need not exist.",
-        run.fits,
-        ["errors"],
-        "q",
-        "log",
-    )
-    yield from run.table(
-        "comparison",
-        "The losses compared. A ratio to the quantile's error is a geometric mean over samples.",
-        ["true_found", "null_dropped", "exact", "median_error", "quantile_ratio"],
-    )
-
-
-def sensitivity(run: Simulation) -> Iterator[Exhibit]:
-    yield from run.spans(run.selecting, ["exact", "oracle_ratio"], [*CELL, "gamma"], by="name")
-    yield from run.curves("exact", _EXACT, run.selecting, "gamma", "share")
-    yield from run.curves("oracle_ratio", _TO_ORACLE, run.selecting, "gamma", "log", guide=1)
-    yield from run.table(
-        "sensitivity", "Selection and accuracy for each γ.", [*_SCORES, "oracle_ratio"]
-    )
-
-
-def fusion(run: Simulation) -> Iterator[Exhibit]:
-    fused = run.selecting[run.selecting["fused"]]
-    unfused = run.selecting["name"][~run.selecting["fused"]].head(1)
-    yield from run.spans(fused, ["blocks_exact", "unfused_ratio"])
-    yield from run.dots(
-        "blocks_exact",
-        "Share of replications in which both the selected groups and their ties are the true ones.",
-        fused,
-        ["errors", "n"],
-        "method",
-        "share",
-    )
-    yield from run.dots(
-        "squared_error",
-        "Mean squared error of the coefficients.",
-        run.fits,
-        ["errors", "n"],
-        "method",
-        "log",
-    )
-    yield from run.table(
-        "fusion",
-        "Fused against not fused. Exact blocks asks for exact recovery and for the true ties."
-        + "".join(f" The fit that is not fused is “{method}”." for method in unfused),
-        ["exact", "blocks_exact", "squared_error", "unfused_ratio", "oracle_ratio"],
-    )
-
-
-# For each kind of study: the question that it answers, and its exhibits.
+_SCORES = "exact oracle_ratio squared_error prediction_error size true_found null_dropped"
+_FIGURES = "exact oracle_ratio"
 KINDS = {
-    "selection": (
-        "Are the true groups found, and how close is the estimate to the one that knows them?",
-        selection,
+    "selection": Kind(
+        "Are the true groups found, and how accurate is the estimate?",
+        answers.selection, _FIGURES, {"selection": _SCORES},
     ),
-    "comparison": (
-        "Under which errors do the expectile and Lq losses do better than the quantile loss?",
-        comparison,
+    "sensitivity": Kind(
+        "How much does the result depend on a setting?",
+        answers.selection, _FIGURES, {"sensitivity": _SCORES},
     ),
-    "theory": ("As n grows, do selection, error and distribution follow the theory?", theory),
-    "sensitivity": ("How much does the result depend on γ, the power in the weights?", sensitivity),
-    "fusion": ("Are blocks of equal groups recovered, and what does tying them gain?", fusion),
-}
+    "comparison": Kind(
+        "When is an expectile or Lq loss better than the quantile loss?",
+        answers.comparison, "quantile_ratio exact median_error",
+        {"comparison": "exact quantile_ratio median_error size true_found null_dropped"},
+        x=("asked_tau",), along=("errors",), hue=("q",),
+    ),
+    "location_scale": Kind(
+        "Are groups found that act on the tails alone?",
+        answers.location_scale, f"size {_FIGURES}", {"location_scale": f"{_SCORES} true_size"},
+        x=("asked_tau",),
+    ),
+    "theory": Kind(
+        "As n grows, do selection, error and distribution follow the theory?",
+        answers.theory, "exact blocks_exact root_error qq variance coverage",
+        {
+            "recovery": "exact blocks_exact oracle_ratio squared_error",
+            "rate": "slope slope_excess predicted_slope",
+            "limit_law": "bias variance inside coverage untied_variance",
+        },
+        x=("n",),
+    ),
+    "fusion": Kind(
+        "Are blocks of equal groups recovered, and what does tying them gain?",
+        answers.fusion, "blocks_exact squared_error",
+        {"fusion": "blocks_exact squared_error exact unfused_ratio oracle_ratio"},
+        along=("errors", "n"),
+    ),
+}  # fmt: skip
 
 
-def run(fits: Path, coefficients: Path, folder: Path, about: Mapping[str, Any]) -> None:
-    table, z = read_study([fits, coefficients], about)
-    question, exhibits = KINDS.get(about["kind"], KINDS["selection"])
-    write_section(
-        folder,
-        chain(describe_study(about, table), exhibits(Simulation(about, with_references(table), z))),
-        title=about["title"],
-        question=question,
-        certificate=certificate(table, about["methods"]),
-    )
+def _exhibits(scores: Scores, kind: Kind) -> Iterator[Exhibit]:
+    yield from kind.answer(scores)
+    x = axes(scores, *kind.x)[:1]
+    hue = [key for key in kind.hue or scores.variant if key not in x]
+    for name in kind.figures.split():
+        if name == "oracle_ratio" and not scores.fits["oracle_error"].gt(0).any():
+            name = "squared_error"
+        yield from qq(scores) if name == "qq" else figure(scores, name, x, kind.along, hue)
+    for name, measures in kind.tables.items():
+        yield from table(scores, name, measures.split(), hue)
+
+
+def run(fits: Path, coefficients: Path, folder: Path, about: About) -> None:
+    scores, kind = Scores.read(fits, coefficients, about), KINDS[about["kind"]]
+    told = {"title": about["title"], "question": kind.question, "setting": scores.describe()}
+    gaps = certificate(pd.read_parquet(fits), about["methods"])
+    write_section(folder, _exhibits(scores, kind), certificate=gaps, **told)

@@ -1,77 +1,62 @@
 """How the report names columns, cells and methods. All text is plain Unicode."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from asymlasso.report.estimates import Estimate, minus
+from asymlasso.report.measures import MEASURES
 from asymlasso.results.text import plain_text
+from asymlasso.results.wording import TUNING
 from asymlasso.settings import PRESETS, Settings
 
-FROM_LAW = "eq. (15)"
+About = Mapping[str, Any]  # what the config says of a study, data set, design or method
 
-# A column that is not here is headed by its name, with spaces for underscores.
+# A column that is neither here nor a measure is headed by its name, with spaces for underscores.
 _LABELS = {
-    "tau": "τ",
-    "level": "τ",
+    "asked_tau": "τ",
     "gamma": "γ",
     "lam": "λ",
-    "name": "method",
-    "size": "groups selected",
-    "true_found": "true groups found",
-    "null_dropped": "null groups dropped",
-    "exact": "exact recovery",
-    "blocks_exact": "exact blocks",
-    "median_error": "median squared error",
-    "root_error": "root mean squared error",
-    "oracle_ratio": "squared error / oracle's",
-    "quantile_ratio": "squared error / quantile's",
-    "expectile_ratio": "squared error / expectile's",
-    "unfused_ratio": "squared error / not fused",
-    "exact_gain": "recovery − quantile's",
-    "slope_excess": "slope − predicted",
-    "bias": "mean of z",
-    "variance": "variance of z",
-    "inside": "share of |z| ≤ 1.96",
-    "coverage": "coverage of 95% intervals",
+    "rate_constant": "C",
+    "rate_exponent": "a",
     "full_ratio": "loss / unpenalised",
     "empty_ratio": "loss / intercept only",
-    "fusion": "ratio of fusion",
-    "gap": "duality gap",
+    "p_joint": "joint p-value",
 }
-# In a sentence, where the heading would not read well.
-_PROSE = {
-    "blocks_exact": "exact recovery of the blocks",
-    "oracle_ratio": "the ratio of the squared error to the oracle's",
-    "quantile_ratio": "the typical ratio of the squared error to that at q = 1",
-    "unfused_ratio": "the ratio of the squared error to that without fusion",
-    "slope_excess": "the slope of the log error, less the predicted slope,",
-    "bias": "the mean of z",
-    "variance": "the variance of z",
-}
-_PHRASES = {"design": "design {}", "errors": "{} errors", "study": "study {}"}
-_BARE = "method", "name", "term", "panel"
 _REFERENCES = {
     "oracle": "the unpenalised fit on the true groups",
     "full": "the unpenalised fit on all groups",
     "empty": "the fit without any group",
 }
-_TUNING = {
-    "cv": "chosen by cross-validation",
-    "bic": "chosen by BIC",
-    "ebic": "chosen by extended BIC",
-    "rate": "at the theory's rate",
-}
+
+
+@dataclass(frozen=True)
+class Name:
+    """Programs read its `key`, in CSV files. People read its `title`."""
+
+    key: str
+    title: str
+
+    def __str__(self) -> str:
+        return self.title
+
+
+def named(column: pd.Series, entries: Iterable[About]) -> pd.Categorical:
+    """A column of the entries' names as Names, in the order of the config."""
+    names = {each["name"]: Name(each["name"], title(each)) for each in entries}
+    return pd.Categorical(column.map(names), list(names.values()))
+
+
+def title(entry: About) -> str:
+    return str(entry.get("title") or entry["name"])
 
 
 def label(column: str) -> str:
+    if column in MEASURES:
+        return MEASURES[column].label
     return _LABELS.get(column, column.replace("_", " "))
-
-
-def prose(measure: str) -> str:
-    return _PROSE.get(measure, label(measure))
 
 
 def show(value: Any, form: str = ".4g") -> str:
@@ -80,106 +65,101 @@ def show(value: Any, form: str = ".4g") -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if isinstance(value, float):
-        return minus(format(value, form).rstrip(".")) if np.isfinite(value) else str(Estimate())
-    return plain_text(value, 400)
+        return format(value, form).rstrip(".").replace("-", "−") if np.isfinite(value) else "–"
+    return "–" if value is None else plain_text(value, 400)
 
 
-def listing(items: Iterable[str]) -> str:
-    *first, last = items
+def listing(items: Iterable[object]) -> str:
+    *first, last = map(str, items)
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def span(counts: pd.Series) -> str:
+    """As in "3 to 5", or "3"."""
+    return " to ".join(dict.fromkeys(map(show, (counts.min(), counts.max()))))
 
 
 def phrase(key: str, value: Any) -> str:
-    """As in "q = 2" or "normal errors"."""
-    if key == "moments_hold":
-        return f"the moment assumption {'holds' if value else 'is broken'}"
-    if value == FROM_LAW and key == "level":
-        return f"τ from {FROM_LAW}"
-    form = "{}" if key in _BARE else _PHRASES.get(key, f"{label(key)} = {{}}")
-    return form.format(show(value))
+    """As in "q = 2" or "normal errors". It is empty for a key that does not apply."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, Name):
+        return {"errors": "{} errors", "asked_tau": "τ from {}"}.get(key, "{}").format(show(value))
+    return f"{label(key)} = {show(value)}"
 
 
-def where(row: Mapping[str, Any] | pd.Series, keys: Iterable[str]) -> str:
-    return ", ".join(phrase(key, row[key]) for key in keys)
+def where(row: pd.Series, keys: Iterable[str]) -> str:
+    return ", ".join(filter(None, (phrase(key, row[key]) for key in keys)))
 
 
 def varying(table: pd.DataFrame, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if table[key].nunique() > 1]
+    return [key for key in keys if table[key].nunique(dropna=False) > 1]
 
 
 def throughout(table: pd.DataFrame, keys: Sequence[str]) -> str:
     """The sentence that ends a caption: the keys that have one value only."""
-    same = [key for key in keys if key not in varying(table, keys)]
-    row = table.iloc[0]
-    said = (f"method “{row[k]}”" if k in ("method", "name") else phrase(k, row[k]) for k in same)
-    return f" Throughout: {', '.join(said)}." if same else ""
+    same = where(table.iloc[0], [key for key in keys if key not in varying(table, keys)])
+    return same and f" Throughout: {same}."
 
 
-def span(table: pd.DataFrame, measure: str, keys: Sequence[str]) -> str:
-    """A measure's lowest and highest estimates and where they are, to follow its name."""
-    values = pd.Series([each.value for each in table[measure]]).dropna()
-    if values.empty:
-        return "is not defined"
-    if values.nunique() == 1:
-        return f"is {table[measure].iloc[values.idxmin()]}{' in every cell' * (len(values) > 1)}"
-
-    def end(at: int) -> str:
-        row, ties = table.iloc[at], (values == values[at]).sum()
-        place = f"in {ties} cells" if ties > 1 else f"at {where(row, varying(table, keys))}"
-        return f"{row[measure]} {place}"
-
-    return f"runs from {end(values.idxmin())}, to {end(values.idxmax())}"
+def notes(table: pd.DataFrame, mark: str) -> str:
+    """The sentence that explains the mark on the rows that have a note."""
+    said = "; or ".join(filter(None, dict.fromkeys(table.get("note", ()))))
+    return said and f" {mark}: {said}."
 
 
-def is_papers(settings: Mapping[str, Any]) -> bool:
-    """Whether these settings are the papers' estimator, however lambda is chosen."""
+def is_papers(method: About) -> bool:
+    """Whether a method is the papers' estimator, however lambda is chosen."""
     theirs = Settings.create("paper").model_dump(mode="json")
     fixed = *PRESETS["paper"], "penalty", "l1_ratio", "ridge"
-    return all(settings[name] == theirs[name] for name in fixed)
+    selects = method["model"] == "selected" and not method["external"]
+    return selects and all(method["settings"].get(name) == theirs[name] for name in fixed)
 
 
-def describe_method(method: Mapping[str, Any]) -> str:
+def describe_method(method: About) -> str:
     """From its settings, since its name could be anything."""
-    settings, papers = method["settings"], is_papers(method["settings"])
+    settings, papers = method["settings"], is_papers(method)
+    if method["external"]:
+        return "a method of this study's own"
     if method["model"] != "selected":
-        tied = method["model"] == "oracle" and settings["fused"]
+        tied = method["model"] == "oracle" and settings.get("fused")
         text = _REFERENCES[method["model"]] + (", with equal neighbours tied" if tied else "")
-        return text + ("" if settings["fit_intercept"] else ", with no intercept")
+        return text + ("" if settings.get("fit_intercept", True) else ", with no intercept")
     start = Settings.create("paper" if papers else "default").model_dump(mode="json")
-    kind = "fused " if settings["fused"] else ""
-    text = (
-        f"the papers' {kind}estimator (unpenalised pilot; no intercept, standardisation or refit)"
-        if papers
-        else f"asymlasso's {kind}estimator"
-    )
-    lam = _TUNING.get(settings["lam"], f"= {settings['lam']}")
-    changed = (
-        f", {name} = {'given' if isinstance(value, list) else str(value).lower()}"
-        for name, value in settings.items()
-        if value != start[name] and name not in ("gamma", "lam", "fused")
-    )
-    adapts = "gamma" in settings and settings["penalty"] == "adaptive"
-    gamma = f"γ = {settings['gamma']:g} and " if adapts else ""
-    return f"{text}, with {gamma}λ {lam}{''.join(changed)}"
+    kind = "fused " if settings.get("fused") else ""
+    said = [f"the papers' {kind}estimator" if papers else f"asymlasso's {kind}estimator"]
+    if "lam" in settings:
+        said.append(f"with λ {TUNING.get(settings['lam']) or '= ' + show(settings['lam'])}")
+    for name, value in settings.items():
+        if name not in ("lam", "fused") and value != start[name]:
+            said.append(f"{label(name)} = {'given' if isinstance(value, list) else show(value)}")
+    return ", ".join(said)
 
 
-def describe_methods(methods: Sequence[Mapping[str, Any]]) -> str:
-    return " ".join(f"“{each['name']}” is {describe_method(each)}." for each in methods)
+def partner(
+    method: About, methods: Sequence[About], model: str, fused: bool | None = None
+) -> About:
+    """What a method is compared with: the one of that model that is most like it, or {}.
 
-
-def name_methods(table: pd.DataFrame, methods: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Keep the config's `name` of each method, and let `method` tell its gammas apart.
-
-    Both are ordered as in the config.
+    The partner is fused if the method is. With `fused` False, only a fused method has a partner.
     """
-    name = pd.Categorical(table["method"], [each["name"] for each in methods])
-    table = table.assign(name=name).sort_values(["name", "gamma"], kind="stable")
-    several = table.groupby("method")["gamma"].transform("nunique") > 1
-    method = table["method"].where(
-        ~several, table["method"] + table["gamma"].map(", γ = {:g}".format)
-    )
-    return table.assign(method=pd.Categorical(method, method.unique())).reset_index(drop=True)
+    own = method["settings"]
+    if method["model"] != "selected" or own.get("fused") == fused:
+        return {}
+
+    def distance(other: About) -> tuple[bool, int]:
+        differ = {name for name, value in other["settings"].items() if own.get(name) != value}
+        return "fit_intercept" in differ, len(differ)
+
+    kind = model, own.get("fused") if fused is None else fused, False
+    others = (m for m in methods if (m["model"], m["settings"].get("fused"), m["external"]) == kind)
+    return min(others, key=distance, default={})
+
+
+def describe_methods(methods: Sequence[About]) -> str:
+    said = [f"“{title(each)}” is {describe_method(each)}." for each in methods]
+    for each in methods:
+        oracle = partner(each, methods, "oracle")
+        if oracle and oracle["settings"]["fit_intercept"] != each["settings"].get("fit_intercept"):
+            said.append(f"“{title(each)}” and its oracle differ in the intercept.")
+    return " ".join(said)
