@@ -83,6 +83,8 @@ def test_groups_and_effects_match_the_estimators(done):
         read(done / "out/effects.csv").query("term == 'site'"),
         ["estimate", "lower", "rows"],
     )
+    values = read(done / "out/effects.csv").query("term == 'my var'")["value"].astype(float)
+    assert values.min() == table["my var"].min() < 0
     assert site["value"].tolist() == list("abcabc")
     np.testing.assert_allclose(site[numbers], model.effect("site")[numbers].astype(float))
 

@@ -50,10 +50,9 @@ def run(
     with status(f"reading {dataset.file}"):
         data = prepare(dataset, plan.folds, plan.seed, every[0].fit_intercept)
     results, _ = fit_taus(data.sample, data.columns, data.folds, every, is_auto(plan.taus), jobs)
-    about = data.coding, data.test, data.response, data.counts, dataset.folds.scheme
-    analysis = Analysis(results, *about).resample(
-        frequencies, p_values, plan.seed, jobs, resampling
-    )
+    analysis = Analysis(
+        results, data.coding, data.test, data.response, data.counts, dataset.folds.scheme
+    ).resample(frequencies, p_values, plan.seed, jobs, resampling)
     with status("computing intervals and tests"):
         text = describe(analysis, level)
 

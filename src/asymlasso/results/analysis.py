@@ -18,7 +18,7 @@ from asymlasso.data.names import listing
 from asymlasso.data.terms import columns_of
 from asymlasso.errors import InputError
 from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
-from asymlasso.results.effects import Effect, model_terms
+from asymlasso.results.effects import Effect, model_terms, stacked
 from asymlasso.results.prediction import predictions
 from asymlasso.results.result import Result
 from asymlasso.sample import Sample
@@ -134,51 +134,37 @@ class Analysis:
         """The terms of a group; or a term, by its name or by the one column that it reads."""
         labels, groups = self.sample.labels, self.sample.groups
 
-        def bare(text: Any) -> str:
-            return "".join(str(text).split())
+        def among(names: Sequence[Any]) -> bool:
+            return "".join(str(name).split()) in ("".join(str(each).split()) for each in names)
 
-        for names_of in (
-            lambda term: [labels[group] for group in groups[term.columns]],
-            lambda term: [term.name],
-            lambda term: (term.term and [", ".join(columns_of([term.term]))]) or [],
-        ):
-            if found := [t for t in self.terms if bare(name) in map(bare, names_of(t))]:
-                return found
-        raise InputError(f"there is no group or term {name!r}; the groups are {listing(labels)}")
+        found = (
+            [term for term in self.terms if among([labels[g] for g in groups[term.columns]])]
+            or [term for term in self.terms if among([term.name])]
+            or [each for each in self.terms if each.term and columns_of([each.term]) == [name]]
+        )
+        if not found:
+            raise InputError(
+                f"there is no group or term {name!r}; the groups are {listing(labels)}"
+            )
+        return found
 
     def effect(self, name: Any, level: float = 0.95) -> pd.DataFrame:
         """A group's or term's variables on a grid, with its effect and interval at each tau."""
-        tables = []
-        for term in (terms := self.find(name)):
-            points = term.points
-            curves = self._curves(term, level)
-            curves = curves.assign(term=term.name) if len(terms) > 1 else curves
-            # The table's own headings win over a variable of the same name.
-            points = points.rename(columns={c: f"{c}_" for c in [*curves, "term"]})
-            tables.append((points.reset_index(drop=True).loc[curves.index], curves))
-        parts = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
-        return pd.concat(parts, axis=1)
+        terms = self.find(name)
+        curves = [stacked(term, self.results, level).assign(term=term.name) for term in terms]
+        points = [term.points.loc[own.index] for term, own in zip(terms, curves, strict=True)]
+        left, right = (pd.concat(part, ignore_index=True) for part in (points, curves))
+        return left.join(right if len(terms) > 1 else right.drop(columns="term"), lsuffix="_")
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
-        """The effects of all selected terms in one table, with the grid's values as text."""
+        """The effects of all selected terms in one table."""
         tables = []
         for term in self.selected_terms:
-            points = term.points
-            values = np.array([", ".join(map(str, row)) for row in points.to_numpy(object)])
-            curves = self._curves(term, level)
-            about = {
-                "term": term.name,
-                "variable": ", ".join(points),
-                "value": values[curves.index],
-            }
-            tables.append(pd.DataFrame(about, curves.index).assign(**curves))
+            about: dict[str, Any] = {"term": term.name, "variable": term.along}
+            about |= {"value": term.points[term.along].astype(object), "given": term.given}
+            curves = stacked(term, self.results, level)
+            tables.append(pd.DataFrame(about).loc[curves.index].assign(**curves))
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["term"])
-
-    def _curves(self, term: Effect, level: float) -> pd.DataFrame:
-        curves = pd.concat(term.curve(result, level) for result in self.results)
-        if term.level_rows is None:
-            return curves
-        return curves.assign(rows=pd.array(term.level_rows[curves.index], "Int64"))
 
     # Tables
 

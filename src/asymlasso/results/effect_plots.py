@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from asymlasso.results import canvas
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.canvas import GREY, Legend, key
-from asymlasso.results.effects import Effect, chains, is_level
+from asymlasso.results.effects import Effect, chains, is_level, value_text
 from asymlasso.results.plots import ADDED, MOST_ROWS, plot_rows
 from asymlasso.results.text import figure_text
 
@@ -58,33 +58,24 @@ def _draw_dropped(ax: Axes) -> Legend:
 
 
 def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[Panel]:
-    """Along a number if the term has one. An interaction has panels for the others' values."""
-    points = effect.points
-    along, *others = sorted(
-        points, key=lambda name: (is_level(points[name]), -points[name].nunique())
-    )
-    slices = list(points.groupby(others, observed=True).indices.values()) if others else []
+    """An interaction has a panel for each of a few values of its other variables."""
+    given = effect.given
+    slices = pd.unique(given)
     picked = np.linspace(0, len(slices) - 1, min(len(slices), _MOST_SLICES)).round().astype(int)
-    for rows in [slices[k] for k in picked] or [np.arange(len(points))]:
-        x = points[along].iloc[rows]
-        at = (f"{name} = {_value(points[name].iloc[rows[0]])}" for name in others)
-        title = figure_text(effect.name, 30)
-        if others:
-            title += " with main effects" * effect.has_main_effects
-            title += f"\n{figure_text(', '.join(at), 30)}"
+    for at in slices[picked]:
+        rows = np.flatnonzero(given == at)
+        x, title = effect.points[effect.along].iloc[rows], figure_text(effect.name, 30)
+        if at:
+            title += " with main effects" * effect.has_main_effects + f"\n{figure_text(at, 30)}"
         curves = partial(_curves, analysis, effect, rows, level)
         if is_level(x):
-            names = [figure_text(_value(value), 22) for value in x]
+            names = [figure_text(value_text(value), 22) for value in x]
             counts = [] if effect.level_rows is None else effect.level_rows[rows].tolist()
             draw = partial(_draw_levels, curves, names, counts, analysis.taus)
             height = min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
             yield Panel(title, draw, max(height, HEIGHT / 2), len(x) > 2, effect.name)
         else:
             yield Panel(title, partial(_draw_curves, curves, x, level, effect), term=effect.name)
-
-
-def _value(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _curves(

@@ -19,6 +19,10 @@ _POINTS = 30  # enough for a smooth curve; the interval at each may cost two sma
 _DROPPED = {"estimate": 0.0, "lower": np.nan, "upper": np.nan, "withheld": ""}
 
 
+def value_text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def is_level(values: pd.Series) -> bool:
     """Whether a variable's grid is a few labels, rather than points along an axis."""
     return values.dtype.kind not in "fiM" or values.nunique() <= 2
@@ -44,6 +48,19 @@ class Effect:
         if len(values) > _POINTS:
             values = np.linspace(values[0], values[-1], _POINTS)
         return pd.DataFrame({self.name: values})
+
+    @property
+    def along(self) -> str:
+        """The variable to read the effect along: a number if the term has one."""
+        points = self.points
+        return min(points, key=lambda name: (is_level(points[name]), -points[name].nunique()))
+
+    @property
+    def given(self) -> np.ndarray:
+        """For each point, the values of an interaction's other variables, as "site = north"."""
+        others = self.points.drop(columns=self.along)
+        rows = (zip(others, row, strict=True) for row in others.to_numpy(object))
+        return np.array([", ".join(f"{k} = {value_text(v)}" for k, v in row) for row in rows])
 
     @cached_property
     def _centred(self) -> tuple[np.ndarray, np.ndarray]:
@@ -110,6 +127,14 @@ class Effect:
             band = result.inference.intervals(level, contrasts)
             estimate, lower, upper, withheld = band.estimate, band.lower, band.upper, band.withheld
         return {"estimate": estimate, "lower": lower, "upper": upper, "withheld": withheld}
+
+
+def stacked(effect: Effect, results: Sequence[Result], level: float) -> pd.DataFrame:
+    """The curves at every tau. The index is the number of the point."""
+    curves = pd.concat(effect.curve(result, level) for result in results)
+    if effect.level_rows is None:
+        return curves
+    return curves.assign(rows=pd.array(effect.level_rows[curves.index], "Int64"))
 
 
 def model_terms(sample: Sample, columns: Sequence[str], coding: Coding | None) -> list[Effect]:

@@ -62,7 +62,7 @@ def effects(
             ax.sharey(first[panel.term])
         legend |= panel.draw(ax)
         canvas.title(ax, panel.title)
-    cut = ": the most important terms" if len(heights) < len(found) else ""
+    cut = f": the {'first' if names else 'most important'} terms" * (len(shown) < len(found))
     label = f"Effects on {figure_text(analysis.response, 30)}, relative to its average{cut}"
     canvas.finish(figure, legend, x=label)
     return (
