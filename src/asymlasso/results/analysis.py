@@ -154,7 +154,8 @@ class Analysis:
         curves = [stacked(term, self.results, level).assign(term=term.name) for term in terms]
         points = [term.points.loc[own.index] for term, own in zip(terms, curves, strict=True)]
         left, right = (pd.concat(part, ignore_index=True) for part in (points, curves))
-        return left.join(right if len(terms) > 1 else right.drop(columns="term"), lsuffix="_")
+        left = left.rename(columns={heading: f"{heading}_" for heading in right})
+        return left.join(right if len(terms) > 1 else right.drop(columns="term"))
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """The effects of all selected terms in one table."""

@@ -1,9 +1,12 @@
 """Signs of life on standard error while slow work runs."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
+
+from asymlasso.results.text import plain_text
 
 _PATIENCE = 2.0  # seconds before anything is shown, so that quick fits stay silent
 _TICK = 0.5
@@ -22,15 +25,12 @@ def status(text: str) -> Iterator[None]:
     done = Event()
 
     def show() -> None:
-        if done.wait(_PATIENCE):
-            return
-        from tqdm import tqdm
-
-        with tqdm(
-            desc=text, bar_format="{desc} [{n:.0f} s]", initial=_PATIENCE, leave=False
-        ) as bar:
-            while not done.wait(_TICK):
-                bar.update(_TICK)
+        start, line, wait = time.monotonic(), "", _PATIENCE
+        while not done.wait(wait):
+            line, wait = f"{plain_text(text, 60)} [{time.monotonic() - start:.0f} s]", _TICK
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        if line:
+            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
 
     thread = Thread(target=show, daemon=True)
     thread.start()
