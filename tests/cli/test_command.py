@@ -137,8 +137,8 @@ def test_config_is_one_for_the_pipeline(done):
     (entry,) = config.datasets
     assert not config.studies
     assert entry.file == str(done / "table.csv")
-    assert list(config.cells(entry)) == [(0.2, 2), (0.8, 2)]
-    assert next(config.variants(entry))[1] == Settings()
+    assert list(config.cells(entry).values()) == [(0.2, 2), (0.8, 2)]
+    assert next(config.variants(entry))[-1] == Settings()
 
 
 def test_options_reach_the_fit(done, tmp_path, no_figures):

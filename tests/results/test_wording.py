@@ -67,7 +67,7 @@ def test_tails_rare_levels_and_aliases_are_named():
     table = pd.DataFrame({"a": X[:, 0], "twice": 2 * X[:, 0], "site": ["p", "q"] * 99 + ["r"] * 2})
     found = notes(table, y, unpenalised=["a", "twice", "site"])
     assert "Aliased terms: a, twice." in found
-    assert "No interval is given for site[r]: it rests on about 2 rows" in found
+    assert "No interval is given for site[r]: it rests on only 2 rows" in found
     assert "site[p] (99 rows)" in found
 
     model = AdaptiveGroupLasso(tau=0.95, q=1).fit(X, y)

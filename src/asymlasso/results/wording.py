@@ -75,10 +75,10 @@ def _shrunken(analysis: Analysis) -> Iterator[str]:
     shrunken = [result for result in analysis.results if result.tuning and not result.fit.refit]
     if tried and shrunken:
         yield (
-            f"No sparse model predicts well enough{_where(analysis, shrunken)}: cross-validation "
-            "showed that the groups it would drop carry signal. A shrunken fit is returned "
-            "instead. Use it to predict, but do not read its groups as the ones that matter. "
-            "Setting refit to true gives the sparse model."
+            f"A shrunken fit is returned{_where(analysis, shrunken)}. A test showed that the "
+            "groups which a sparse model drops carry signal, and cross-validation that keeping "
+            "them predicts better. Use this fit to predict, but do not read its groups as the ones "
+            "that matter. Setting refit to true gives the sparse model."
         )
 
 
@@ -105,8 +105,8 @@ def _errors(analysis: Analysis) -> Iterator[str]:
         yield f"Standard errors{_where(analysis, results)}: {kind}. Intervals: {method}."
     if shrunken := [result for result in analysis.results if result.inference.shrunken]:
         yield (
-            f"The estimates are shrunken{_where(analysis, shrunken)}. Their errors and intervals "
-            "come from the unpenalised fit of all groups, where the rows allow one."
+            f"The estimates are shrunken{_where(analysis, shrunken)}, so errors, intervals and "
+            "tests come from the unpenalised fit of all groups, where the rows allow one."
         )
     if len(shrunken) < len(analysis.results) and len(analysis.ranking):
         tests = ", p_joint and p_equal" if len(analysis.results) > 1 else " and p_joint"
