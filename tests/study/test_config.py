@@ -2,12 +2,14 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from projects import TEMPLATE, TINY, shipped_config
 
 from asymlasso.errors import InputError
 from asymlasso.settings import Settings
-from asymlasso.study import params
+from asymlasso.study import artifacts, params
 from asymlasso.study.config import Config
 
 STUDY, ENTRY, DESIGN = TINY["studies"][0], TINY["datasets"][0], TINY["designs"][0]
@@ -79,6 +81,17 @@ def test_swept_settings_share_a_pilot_and_leave_the_references_alone():
     counts = [len(params.fits(config, "sim", s)["methods"]) for s in ("pilot", "tuning", "final")]
     assert counts == [1, 6, 7]
     assert params.about(config, "sim")["sweep"] == {"gamma": [1, 2], "rate_constant": [1, 3, 5]}
+
+
+def test_memory_is_sized_by_rows_times_columns(tmp_path):
+    rows = np.arange(400)
+    table = pd.DataFrame({"y": rows, "x": rows**2, "site": [f"s{k % 50}" for k in rows]})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    config = Config.create(TINY)
+    assert params.coded_values(config.datasets[0], str(tmp_path / "t.csv")) == 400 * 51
+    assert params.simulated_values(config, "sim/small/replications_1-3") == 3 * 40 * 8
+    artifacts.write(tmp_path / "t.parquet", [{"X": np.zeros((400, 51))}])
+    assert artifacts.count_values(tmp_path / "t.parquet") == 400 * 51
 
 
 @pytest.mark.parametrize("overlay", sorted((TEMPLATE / "workflow/configs").glob("*.yaml")))

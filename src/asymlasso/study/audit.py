@@ -20,6 +20,7 @@ from asymlasso.study.config import Config
 from asymlasso.study.records import MANIFEST, Record, file_hash, read_record
 
 _FINAL = "asymlasso.study.fitting:final", "asymlasso.stages.final:run"  # the second is of format 1
+_OWN = "asymlasso.study.own:fit_function", "asymlasso.study.own:import_fits"
 _SAMPLE = "errors", "n", "replication", "sample"
 _FEW = 4  # tables, for which more processes do not pay
 
@@ -132,7 +133,8 @@ def _audit(chain: Chain, problems: dict[str, str]) -> int:
     print(f"Checked {len(files):,} files of {len(chain):,} jobs.")
     if gaps:
         print(f"Recomputed {len(gaps):,} duality gaps; the largest is {max(gaps):.2g}.")
-    if mine := sorted({Path(path).stem for path in chain if Path(path).parent.name == "own"}):
+    own_fits = (path for path in chain if chain[path]["recipe"]["function"] in _OWN)
+    if mine := sorted({Path(path).stem for path in own_fits}):
         print(f"Checked the code and files of your methods, which have no gap: {', '.join(mine)}.")
     if older:
         print(f"Note: {older:,} jobs ran with other code than is installed; snakemake reruns them.")

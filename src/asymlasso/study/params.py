@@ -88,13 +88,15 @@ def coded_values(entry: Entry, file: str) -> int:
     """Rows times columns once a data set is coded. This reads its file, but builds no matrix."""
     from asymlasso.data.roles import read_described
 
-    table, roles, kinds, *_ = read_described(entry.model_copy(update={"file": file}), True)
-    levels = {name: table[name].nunique() for name in kinds if kinds[name] == "label"}
-    widths = (
-        (levels.get(v.name, _SPLINE if v.expression else 1) for v in t.variables)
-        for t in roles.terms
+    read = read_described(entry.model_copy(update={"file": file}), True)
+    levels = {
+        name: read.table[name].nunique() for name in read.kinds if read.kinds[name] == "label"
+    }
+    width = sum(
+        math.prod(levels.get(v.name, _SPLINE if v.expression else 1) for v in term.variables)
+        for term in read.roles.terms
     )
-    return len(table) * max(sum(map(math.prod, widths)), table.shape[1])
+    return len(read.table) * max(width, read.table.shape[1])
 
 
 def dataset(config: Config, name: str) -> Params:
