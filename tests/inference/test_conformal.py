@@ -70,3 +70,15 @@ def test_the_scale_is_found_where_it_varies_and_shrunk_where_it_does_not():
     errors *= np.exp(truth)
     without = fit_scale(basis, np.ones(2000), np.where(np.arange(2000) == 7, np.nan, errors))
     assert abs(found.left_out[7] - without.sigma[7]) < abs(found.sigma[7] - without.sigma[7]) / 2
+
+
+def test_a_scale_fitted_to_the_same_residuals_does_not_cost_coverage():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(30):
+        X = rng.standard_normal((1150, 30))
+        y = np.exp(X[:, 0]) * rng.standard_normal(1150)
+        sample = Sample.create(X[:150], y[:150])
+        calibration = calibrate(sample, *fitted(sample), y[:150])  # as if the fit were exact
+        lower, upper = predict_interval(X[150:], np.zeros((1000, 1)), [calibration], 0.9).T
+        covered.append(np.mean((lower <= y[150:]) & (y[150:] <= upper)))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.025)

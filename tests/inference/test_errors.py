@@ -147,3 +147,12 @@ def test_a_tie_with_a_shorter_group_holds_the_rest_at_0():
     errors = errors_of(normal(60, 3, groups=[0, 1, 1]), [0, 0], fused=True)
     assert errors[1] == errors[2]
     assert np.isnan(errors[3])
+
+
+def test_a_density_that_the_scale_model_misses_is_found_in_a_large_sample():
+    # The spread is 3 where |x| is large, and 1 elsewhere: its logarithm has no trend in x.
+    rng = np.random.default_rng(0)
+    x = rng.choice([-3.0, -1.0, 1.0, 3.0], 40_000)
+    sample = Sample.create(x[:, None], np.abs(x) * rng.standard_normal(len(x)))
+    expected = np.sqrt(np.pi / 2 * np.mean(x**2) / len(x)) / np.mean(np.abs(x))
+    assert errors_of(sample, q=1)[1] == pytest.approx(expected, rel=0.1)

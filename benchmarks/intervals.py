@@ -1,6 +1,6 @@
 """Measure intervals and tests on simulated data, and write the tables of docs/inference.md.
 
-python benchmarks/coverage.py [TABLE ...] [--only PATTERN] [--replications 500]
+python benchmarks/intervals.py [TABLE ...] [--only PATTERN] [--replications 500]
 
 With --only, just the matching cases are run. The page is written only without either option.
 """
