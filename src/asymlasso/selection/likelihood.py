@@ -19,7 +19,7 @@ from asymlasso.selection.model import Model
 
 RATE = 3.0  # the error rate is this over n: it falls, so that selection is consistent
 _HIGHEST_RATE = 0.1
-_UNEQUAL = 2  # standard errors by which a variance must exceed the mean one
+UNEQUAL = 2  # standard errors by which a variance must exceed the mean one
 _ROUNDING = 1e-7  # of the spread of y: a smaller residual is 0
 
 
@@ -147,7 +147,7 @@ class Refit:
         unequal = squares @ energy / (squares @ self.weights[self.rows]) / energy.mean()
         # Variances count as equal unless Koenker's (1981) test says otherwise.
         error = squares.std(axis=1) / squares.mean(axis=1) * energy.std() / energy.mean()
-        unequal[unequal < 1 + _UNEQUAL * error / np.sqrt(self.n)] = 1.0
+        unequal[unequal < 1 + UNEQUAL * error / np.sqrt(self.n)] = 1.0
         effect = np.array([design_effect(self.fitter.sample, own, u, self.rows) for own in z])
         # A fit absorbs more of dependent errors than of independent ones.
         absorbed = (self.n - self.spent) / np.maximum(self.n - self.spent * effect, self.n / 2)
