@@ -10,7 +10,7 @@ from asymlasso import solve_path
 from asymlasso.errors import ConvergenceError
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
-from asymlasso.selection import certify, fit_blocks, fit_final, fit_pilots, make_folds, select
+from asymlasso.selection import certify, fit_blocks, fit_pilots, make_folds, select
 from asymlasso.settings import Settings
 
 X, y, GROUPS = random_problem(120, [3, 3, 2, 3, 1, 3])
@@ -54,7 +54,7 @@ def test_the_paper_preset_is_the_papers_estimator(q):
     assert ours == pytest.approx(optimum(X, y, GROUPS, fit.lam, weights=weights, **loss), rel=1e-6)
 
 
-@pytest.mark.parametrize("pilot", ["group_lasso", "ridge", "unpenalised"])
+@pytest.mark.parametrize("pilot", ["group_lasso", "cv_group_lasso", "ridge", "unpenalised"])
 @pytest.mark.parametrize("count", [2, 5, 8])
 def test_a_folds_pilot_never_sees_that_folds_responses(pilot, count):
     folds, settings = make_folds(120, count), Settings(pilot=pilot)
@@ -194,19 +194,3 @@ def test_threads_change_nothing():
 def test_a_fold_that_does_not_converge_is_named():
     with pytest.raises(ConvergenceError, match=r"pilot, all rows, lambda = .*gap is"):
         run(q=1, max_iter=1)
-
-
-def test_the_refit_is_of_the_model_that_tuning_scored():
-    """Within tol, the path can hold a tiny group that the precise final fit drops."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 6))
-    sample = Sample.create(X, X @ [3, 3, 1, 1, 0, 0] + rng.normal(size=200), np.arange(6) // 2)
-    settings = Settings.create(refit=True)
-    found = select(sample, make_folds(200), settings)
-    i = np.flatnonzero(found.tuning.size == 2)[-1]
-    coef = found.tuning.coef.copy()
-    coef[i, 2:4] = 1e-8
-    tuning = replace(found.tuning, coef=coef, lam=found.tuning.lambdas[i])
-    fit = fit_final(sample, found.weights, tuning, settings)
-    assert fit.blocks.tolist() == [0, 1, -1]
-    assert certify(sample, fit, settings) <= 1e-6

@@ -1,6 +1,8 @@
 """The choice of lambda, of the ratio of fusion, and of the model. docs/method.md has the steps."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -57,31 +59,50 @@ def _centre(fitter: Fitter, path: FoldPath, i: int) -> Refit | None:
     return Stepwise(central, central.splits[0]).run(model, (beta, intercept))
 
 
-def _tested(candidates: Candidates, refit: bool, jobs: int) -> tuple[Tuning, Refit]:
-    """Search from the best candidate: on all rows, and in each fold to validate that."""
+def _search(candidates: Candidates) -> Callable[[int], Refit]:
+    """The stepwise search from the best candidate, on the split with a given number."""
     fitter, (curve, i) = candidates.fitter, candidates.places[candidates.best]
     centre = _centre(fitter, curve.paths[0], i)
     model, beta = (centre.model, centre.beta) if centre else (None, None)
 
+    @cache
     def search(k: int) -> Refit:
         start = _start(fitter, curve.paths[k], i, model)
         return Stepwise(fitter, fitter.splits[k], beta).run(*start)
 
-    found, *in_folds = each(search, range(len(fitter.splits) if refit else 1), jobs)
-    tuning = candidates.tuning(candidates.nearest(found.model), refit)
-    if refit:
-        for split, fit in zip(fitter.splits[1:], in_folds, strict=True):
-            tuning.held_out[split.test] = fit.residuals[split.test]
-        tuning = replace(tuning, blocks=found.model.blocks, kept=found.model.kept)
-    return tuning, found
+    return search
 
 
-def _plain(fitter: Fitter, jobs: int) -> Tuning:
-    """The plain group LASSO at its cross-validated minimum."""
-    settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
-    plain = Fitter(fitter.sample, fitter.folds, settings)
-    candidates = Candidates(plain, equal_weights(plain), False, jobs)
-    return candidates.tuning(candidates.first(candidates.size), refit=False, adaptive=False)
+def _sparse(candidates: Candidates, search: Callable[[int], Refit], jobs: int) -> Tuning:
+    """The model that the search finds on all rows, validated by the same search in each fold."""
+    model, splits = search(0).model, candidates.fitter.splits
+    tuning = candidates.tuning(candidates.nearest(model), refit=True)
+    for split, fit in zip(splits[1:], each(search, range(1, len(splits)), jobs), strict=True):
+        tuning.held_out[split.test] = fit.residuals[split.test]
+    return replace(tuning, blocks=model.blocks, kept=model.kept)
+
+
+def _leaves_signal(refit: Refit) -> bool:
+    return leftover_p_value(refit) < LEFTOVER * error_rate(refit.fitter)
+
+
+def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:
+    """The sparse model, unless it leaves signal out and a shrunken fit predicts better."""
+    fitter, search, shrunken = candidates.fitter, _search(candidates), candidates
+    if not _leaves_signal(search(0)):
+        return _sparse(candidates, search, jobs)
+    if (fitter.settings.penalty, fitter.settings.pilot) == ("adaptive", "group_lasso"):
+        settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
+        plain = Fitter(fitter.sample, fitter.folds, settings)
+        shrunken = Candidates(plain, equal_weights(plain), False, jobs)
+        # Its larger model may hold groups that only matter together, which no single step adds.
+        if not _leaves_signal((again := _search(shrunken))(0)):
+            return _sparse(candidates, again, jobs)
+    return min(
+        _sparse(candidates, search, jobs),
+        shrunken.tuning(shrunken.best, refit=False, adaptive=shrunken is candidates),
+        key=lambda tuning: fitter.losses(np.nan_to_num(tuning.held_out)) @ fitter.scaling.share,
+    )
 
 
 @one_blas_thread
@@ -103,13 +124,8 @@ def select_lambda(
         candidates = Candidates(fitter, weights, refit and not tests, jobs)
     if not tests:
         return candidates.tuning(candidates.first(candidates.size), refit)
-    tuning, found = _tested(candidates, refit, jobs)
-    may_shrink = refit and settings.refit == "auto"
-    if not (may_shrink and leftover_p_value(found) < LEFTOVER * error_rate(fitter)):
-        return tuning
-    shrunken = candidates.tuning(candidates.best, refit=False)
-    del candidates  # and with it a copy of the data for each fold
-    if (settings.penalty, settings.pilot) == ("adaptive", "group_lasso"):
-        shrunken = _plain(fitter, jobs)
-    share = fitter.scaling.share
-    return min(tuning, shrunken, key=lambda t: fitter.losses(np.nan_to_num(t.held_out)) @ share)
+    if not refit:
+        return candidates.tuning(candidates.nearest(_search(candidates)(0).model), refit)
+    if settings.refit == "auto":
+        return _sparse_or_shrunken(candidates, jobs)
+    return _sparse(candidates, _search(candidates), jobs)
