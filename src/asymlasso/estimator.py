@@ -1,4 +1,4 @@
-"""The scikit-learn face of selection/."""
+"""The scikit-learn estimator. Its tables and plots are in answers.py."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from asymlasso.loss import mean_loss
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
 from asymlasso.results.prediction import undo
-from asymlasso.selection import attained_level, needs_folds
+from asymlasso.selection import needs_folds
 from asymlasso.settings import Settings
 from asymlasso.solver import solve_path
 
@@ -140,9 +140,10 @@ refit, fit_intercept, standardize, tol, max_iter : optional
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, cv_groups: Any = None) -> Self:
-        """Select and estimate. Rows with equal `cv_groups` stay in one fold.
+        """Select the groups and estimate their coefficients.
 
-        `y` may be left out if the formula names the response.
+        `y` may be left out if the formula names the response. Rows with equal `cv_groups` are a
+        cluster: they stay in one fold, and standard errors allow for their dependence.
         """
         options = {name: getattr(self, name) for name in Settings.model_fields if name != "tau"}
         options = {name: value for name, value in options.items() if value is not None}
@@ -172,12 +173,7 @@ refit, fit_intercept, standardize, tol, max_iter : optional
         self.fusion_ = self._stack([float(fit.fusion) for fit in fits])
         self.gap_ = self._stack([float(fit.gap) for fit in fits])
         self.n_iter_ = self._stack([len(steps.tuning.lambdas) for steps in selections])
-        self.attained_level_ = self._stack(
-            [
-                attained_level(sample.y, result.fitted(sample), sample.sample_weight)
-                for result in results
-            ]
-        )
+        self.attained_level_ = self._stack([result.attained_level for result in results])
         self.selected_groups_ = self._each([result.selected_groups for result in results])
         self.blocks_ = self._each([result.blocks for result in results])
         self.selection_ = self._each(selections)

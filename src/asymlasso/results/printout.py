@@ -117,7 +117,9 @@ def _coefficients(analysis: Analysis, result: Result, level: float) -> Iterator[
     yield f"Coefficients at tau = {result.tau:.4g}, with {100 * level:g}% intervals"
     how = [f"lambda = {fit.lam:.4g}, {TUNING.get(str(settings.lam), 'as given')}"]
     how += [f"fusion = {fit.fusion:.3g}"] * settings.fused
-    how += ["refitted without penalty" if fit.refit else "shrunken by the penalty"]
+    penalty = "plain group LASSO" if result.tuning and not result.tuning.adaptive else "penalty"
+    shrunken = f"shrunken by the {penalty}" if fit.lam > 0 else "no penalty"
+    how += ["refitted without penalty" if fit.refit else shrunken]
     yield "; ".join([*how, f"gap {fit.gap:.1e}"])
     if runs := [f"{run[0]} to {run[-1]}" for run in result.blocks if len(run) > 1]:
         yield from _wrap(f"Tied: {named(runs, _MOST_GROUPS)}", later="    ")

@@ -99,6 +99,10 @@ class Result:
     def fitted(self, rows: Sample) -> np.ndarray:
         return rows.X @ self.fit.coef + self.fit.intercept
 
+    @property
+    def attained_level(self) -> float:
+        return attained_level(self.sample.y, self.fitted(self.sample), self.sample.sample_weight)
+
     @cached_property
     def _constant(self) -> float:
         """The fit without any group."""
