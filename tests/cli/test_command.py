@@ -288,6 +288,12 @@ def test_predict_refuses_bad_input(done, tmp_path, capsys):
         assert_one_line(capsys, run("predict", model, file), cause)
 
 
+def test_a_released_model_has_no_prediction_intervals(capsys):
+    models = Path(__file__).parents[1] / "released" / "models"
+    status = run("predict", models / "factors.json", models / "factors.csv", "--level", 0.8)
+    assert_one_line(capsys, status, "fit it again")
+
+
 def test_help_imports_no_numerical_library():
     code = "import sys, asymlasso.cli; asymlasso.cli._parser(); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
