@@ -290,7 +290,7 @@ def test_predict_refuses_bad_input(done, tmp_path, capsys):
 
 def test_a_released_model_has_no_prediction_intervals(capsys):
     models = Path(__file__).parents[1] / "released" / "models"
-    status = run("predict", models / "factors.json", models / "factors.csv", "--level", 0.8)
+    status = run("predict", models / "factors.json", models / "table.csv", "--level", 0.8)
     assert_one_line(capsys, status, "fit it again")
 
 
