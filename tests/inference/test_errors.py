@@ -156,3 +156,13 @@ def test_a_density_that_the_scale_model_misses_is_found_in_a_large_sample():
     sample = Sample.create(x[:, None], np.abs(x) * rng.standard_normal(len(x)))
     expected = np.sqrt(np.pi / 2 * np.mean(x**2) / len(x)) / np.mean(np.abs(x))
     assert errors_of(sample, q=1)[1] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("size", [1e5, 1e9])
+def test_at_q_1_the_size_of_an_outlier_does_not_matter(size):
+    def found(outlier):
+        sample = normal(150, 3)
+        inference = inferred(replace(sample, y=np.append(outlier, sample.y[1:])), q=1)
+        return np.r_[inference.std_error, inference.intervals().upper, inference.joint_p_values()]
+
+    np.testing.assert_allclose(found(size), found(100), rtol=1e-3)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from asymlasso.errors import InputError
+from asymlasso.errors import ConvergenceError, InputError
 from asymlasso.inference.design import model_design
 from asymlasso.inference.resampling import folds_for
 from asymlasso.inference.sandwich import weighted_rows
@@ -67,7 +67,7 @@ def _cross_validate(sample: Sample, fit: Fit, settings: Settings) -> np.ndarray:
             else:
                 found = select(train, folds_for(train), settings).fit
             residuals[folds == fold] = residuals_of(found)[folds == fold]
-    except InputError:
+    except (InputError, ConvergenceError):  # the fit itself must still be usable, and saved
         return np.full(len(sample.y), np.nan)
     if ample and not fit.refit:  # add what shrinkage does to the residuals
         residuals += residuals_of(fit) - residuals_of(fit_blocks(sample, fit.blocks, settings))

@@ -5,22 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from asymlasso.sample import Sample
-
 _MOST_PERSISTENT = 0.98  # the bandwidth of a larger autocorrelation would be unbounded
 # Bandwidths. With a degree of freedom for each bandwidth, Student's t has about the critical values
 # of Kiefer and Vogelsang's (2005) fixed-b limit; the rest allows for the lags that are cut off.
-_STRETCH = 1.25
+_PERIOD = 1.25
 _EXACT = 1 - 1e-6  # with this leverage, a residual is 0 whatever the response
 
 
 @dataclass(frozen=True)
 class Dependence:
     """`unit` numbers the sets of rows that are about independent of each other: the clusters, or
-    stretches of a series. It is None if the rows themselves are."""
+    periods of a series. It is None if the rows themselves are."""
 
     unit: np.ndarray | None = None
     bandwidth: int = 0  # of Bartlett's kernel, which is 1 more than the lags; 0 without a series
+
+    @classmethod
+    def of_series(cls, rows: int, bandwidth: int) -> "Dependence":
+        periods = max(int(rows / (_PERIOD * bandwidth)), 1)
+        return cls(np.arange(rows) * periods // rows, bandwidth)
 
     @property
     def kind(self) -> str:
@@ -101,13 +104,3 @@ def bandwidth(scores: np.ndarray) -> int:
     lagged = np.einsum("ik,ik->k", scores[1:], scores[:-1])
     rho = min(np.max(lagged[power > 0] / power[power > 0], initial=0), _MOST_PERSISTENT)
     return int(np.sqrt(2 * rho / (1 - rho**2) * len(scores))) + 1
-
-
-def dependence_of(sample: Sample, scores: np.ndarray) -> Dependence:
-    """As the sample declares it. `scores` has a row for each of its rows."""
-    if sample.cluster is not None:
-        return Dependence(np.unique(sample.cluster, return_inverse=True)[1])
-    if not sample.serial:
-        return Dependence()
-    n, width = len(scores), bandwidth(scores)
-    return Dependence(np.arange(n) * max(int(n / (_STRETCH * width)), 1) // n, width)

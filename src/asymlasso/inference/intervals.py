@@ -7,7 +7,7 @@ from asymlasso.inference.dependence import Dependence
 from asymlasso.inference.sandwich import Sandwich
 from asymlasso.inference.scores import score_bounds
 
-FEWEST_UNITS = 2.5  # clusters or stretches: a variance from under 3 of them is no estimate
+FEWEST_UNITS = 2.5  # clusters or periods: a variance from under 3 of them is no estimate
 FEWEST_ROWS = 4.5  # the range of 4 rows holds their median only 7 times in 8
 # With this many effective rows beyond the fit, Wald's interval is as good as the inverted test's.
 PLENTY = 150

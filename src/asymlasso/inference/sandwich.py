@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from asymlasso.inference.density import crowding, curvatures
-from asymlasso.inference.dependence import Dependence, dependence_of
+from asymlasso.inference.dependence import Dependence, bandwidth
 from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
@@ -20,7 +20,9 @@ from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 _ON_FIT = 1e-6  # times the typical residual: what is smaller is 0 up to the solver's tolerance
-_ROUNDING = 1e-13  # times the largest response
+_CAP = 4.0  # typical residuals: a larger one counts as this large in the choice of a bandwidth
+_SOLVED = 1e-10  # times the spread of y: a residual this small is not a typical one
+_ROUNDING = 1e-13  # times the size of y
 
 
 def weighted_rows(sample: Sample) -> Sample:
@@ -30,11 +32,18 @@ def weighted_rows(sample: Sample) -> Sample:
     return replace(sample, sample_weight=sample.sample_weight / sample.sample_weight.mean())
 
 
-def exact_zeros(r: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+def typical_size(values: np.ndarray, floor: float = 0.0) -> float:
+    """The median of the sizes above `floor`, or 0. Neither outliers nor many zeros move it."""
+    sizes = np.abs(values[np.abs(values) > floor])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def exact_zeros(r: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Residuals, with 0 for the rows that the fit passes through."""
-    size = np.abs(r)
-    typical = np.median(size[size >= 1e-3 * size.mean()])
-    return np.where(size > max(_ON_FIT * typical, rounding), r, 0.0)
+    rounding = _ROUNDING * typical_size(y)
+    noise = _SOLVED * typical_size(y - np.median(y))
+    typical = typical_size(r, max(noise, rounding))
+    return np.where(np.abs(r) > max(_ON_FIT * typical, rounding), r, 0.0) * (typical > 0)
 
 
 def balanced_psi(
@@ -63,8 +72,7 @@ class Sandwich:
     @classmethod
     def create(cls, sample: Sample, fit: Fit, settings: Settings) -> "Sandwich":
         sample = weighted_rows(sample)
-        rounding = _ROUNDING * np.abs(sample.y).max()
-        residuals = exact_zeros(sample.y - sample.X @ fit.coef - fit.intercept, rounding)
+        residuals = exact_zeros(sample.y - sample.X @ fit.coef - fit.intercept, sample.y)
         design = model_design(sample, fit, settings)
         return cls(sample, settings, design, np.append(fit.intercept, fit.coef), residuals)
 
@@ -112,12 +120,17 @@ class Sandwich:
 
     @cached_property
     def dependence(self) -> Dependence:
+        if self.sample.cluster is not None:
+            return Dependence(np.unique(self.sample.cluster, return_inverse=True)[1])
         if not self.sample.serial:
-            return dependence_of(self.sample, self.residuals[:, None])
+            return Dependence()
         # The basis mixes the columns. This rotation of it stays closest to each of them.
         U, _, V = np.linalg.svd(self.design.whiten, full_matrices=False)
-        columns = self.design.basis @ (U @ V).T
-        return dependence_of(self.sample, columns * (self.sample.sample_weight * self.psi)[:, None])
+        columns = self.design.basis @ (U @ V).T * self.sample.sample_weight[:, None]
+        # The lag-1 correlation of signs understates their memory, so that of residuals counts too.
+        cap = _CAP * typical_size(self.residuals)
+        scores = (columns * v[:, None] for v in (self.psi, self.residuals.clip(-cap, cap)))
+        return Dependence.of_series(len(columns), max(map(bandwidth, scores)))
 
     @property
     def known_variance(self) -> bool:

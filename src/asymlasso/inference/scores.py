@@ -99,6 +99,6 @@ def null_scores(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -
     basis, s = sandwich.design.basis, sandwich.sample.sample_weight
     others = basis @ np.linalg.svd(contrasts).Vh[len(contrasts) :].T
     r = sandwich.residuals + basis @ (estimate @ contrasts)
-    r = exact_zeros(r - others @ _solve(others, r, s, sandwich))
+    r = exact_zeros(r - others @ _solve(others, r, s, sandwich), sandwich.sample.y)
     signs = balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q)
     return np.asarray(signs @ sandwich.influence(contrasts))

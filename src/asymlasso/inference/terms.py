@@ -8,14 +8,14 @@ import numpy as np
 from asymlasso.errors import InputError
 from asymlasso.inference.hypotheses import joint_p_value
 from asymlasso.inference.intervals import interval_margins, rows_beyond
-from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
+from asymlasso.inference.sandwich import Sandwich, can_fit, typical_size, unpenalised
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
 from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
 _ABSURD = 25.0  # deviations of y, by which one standard error of a term may move the fit
-_NEGLIGIBLE = 1e-7  # deviations of the residuals: an error that moves it less is rounding
+_NEGLIGIBLE = 1e-7  # typical residuals: an error that moves it less is rounding
 _NAMED = 3  # aliased groups that a reason lists
 
 
@@ -160,7 +160,7 @@ class Inference:
         """For each contrast, why its standard error means nothing, or ""."""
         design, reasons = self._sandwich.design, np.full(len(contrasts), "", object)
         unit, aliased = design.unit_change(contrasts), design.aliased(contrasts)
-        flat = errors < _NEGLIGIBLE * self._sandwich.residuals.std() * unit
+        flat = errors < _NEGLIGIBLE * typical_size(self._sandwich.residuals) * unit
         reasons[flat] = "the fit passes through all the rows that it rests on"
         for i in np.flatnonzero(
             aliased | (errors > _ABSURD * self._sandwich.sample.y.std() * unit)
