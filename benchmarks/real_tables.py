@@ -104,7 +104,7 @@ def predict_one(source):
     table, response = load(*source[:2]), source[2]
     others = [name for *_, name in SPECTRA if source in SPECTRA and name != response]
     table = table.drop(columns=others).loc[:, lambda t: t.isna().mean() < 0.2].dropna()
-    table, rows = table.sample(frac=1, random_state=0), []
+    table, rows = table.sample(frac=1, random_state=0).copy(), []
     for part in range(PARTS):
         try:
             marked = table.assign(held_out=np.arange(len(table)) % PARTS == part)

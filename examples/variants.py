@@ -34,6 +34,6 @@ def matching_pursuit(X, y, groups, tau, q, folds):
     from sklearn.linear_model import OrthogonalMatchingPursuitCV
     from sklearn.model_selection import PredefinedSplit
 
-    most = min(len(groups), len(y) // 3)
+    most = min(len(groups), len(y) // 3, 100)
     model = OrthogonalMatchingPursuitCV(max_iter=most, cv=PredefinedSplit(folds)).fit(X, y)
     return model.coef_, model.intercept_

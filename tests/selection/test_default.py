@@ -148,3 +148,8 @@ def test_fits_on_threads_leave_blas_as_it_was():
         before = threadpool_info()
         list(pool.map(lambda q: AdaptiveGroupLasso(q=q).fit(X, y), [1, 2, 1.5] * 3))
         assert threadpool_info() == before
+
+
+def test_copies_of_a_row_are_no_new_evidence():
+    rng, X = draw(0, 60, 10)
+    assert selected(X.repeat(8, axis=0), (2 * X[:, 0] + rng.normal(size=60)).repeat(8)) == [0]

@@ -1,6 +1,5 @@
 # The run behind docs/defaults.md (`make defaults`). The peers need R with grpreg and conquer.
 replications: 50 # four times as many, except in the studies of the constants
-job_size: 100
 taus: [0.5]
 datasets: []
 
@@ -89,12 +88,12 @@ studies:
   - { name: blocks, kind: fusion, designs: [blocks], sizes: [100, 200, 800], qs: [1], methods: [fused, default, grpreg_ebic, omp], <<: *anchor }
 
   - &noise { name: noise, designs: [noise], sizes: [150], qs: [2], <<: *anchor }
-  - &noise_upper { name: noise_upper, taus: [0.9], qs: [1], methods: &all [default, oracle, grpreg_ebic, omp, conquer], <<: *noise }
+  - &noise_upper { name: noise_upper, taus: [0.9], qs: [1], methods: [default, oracle, grpreg_ebic, omp, conquer], <<: *noise }
   - &tail { name: tail, designs: [tail], errors: [gumbel], sizes: [200], <<: *noise_upper }
   - { name: far_tail, sizes: [400], taus: [0.95], <<: *tail }
   - &serial { name: serial, designs: [serial], errors: [normal], sizes: [400], <<: *noise }
-  - &correlated { name: correlated, designs: [correlated], sizes: [200], qs: [1, 2], methods: *all, <<: *serial }
-  - &scale { name: scale, designs: [scale], sizes: [300], taus: [0.3], qs: [1], methods: *all, <<: *serial }
+  - &correlated { name: correlated, designs: [correlated], sizes: [200], qs: [1, 2], <<: *serial }
+  - &scale { name: scale, designs: [scale], sizes: [300], taus: [0.3], qs: [1], <<: *serial }
   - { name: wide, designs: [wide], sizes: [150], <<: *serial }
   - { name: many_or_graded, designs: [many, graded], <<: *serial }
   - { name: unequal, designs: [unequal], sizes: [300], qs: [1], <<: *serial }

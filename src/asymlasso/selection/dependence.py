@@ -61,6 +61,18 @@ def is_serial(sample: Sample) -> bool:
     return bool(autocorrelation > expected + ndtri(1 - _LEVEL) * deviation)
 
 
+def copies(sample: Sample) -> float:
+    """How often the typical row occurs, where rows are exact copies, as after resampling.
+
+    Equal rows of discrete columns are no copies: their responses would not always be equal too.
+    """
+    rows = np.flatnonzero(sample.sample_weight)[:_MOST_ROWS]
+    fingerprints = np.einsum("ik,k->i", sample.X[rows], np.sin(np.arange(sample.X.shape[1]) + 1))
+    _, first, kind = np.unique(fingerprints, return_index=True, return_inverse=True)
+    y = sample.y[rows]
+    return float(np.bincount(kind)[kind].mean()) if np.all(y == y[first][kind]) else 1.0
+
+
 def _autocorrelations(values: np.ndarray) -> np.ndarray:
     """At each lag, pooled over the rows of `values`."""
     length = 2 ** (2 * values.shape[1]).bit_length()

@@ -1,12 +1,14 @@
 """Certified fits to the standardised sample, or to the training rows of a fold."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from asymlasso.errors import ConvergenceError, InputError
 from asymlasso.loss import rho
 from asymlasso.sample import Sample
+from asymlasso.selection.dependence import copies
 from asymlasso.selection.folds import Split, splits
 from asymlasso.selection.gram import compress
 from asymlasso.selection.model import Model, Models
@@ -26,6 +28,10 @@ class Fitter:
         self.models = Models(self.scaling, settings.l1_ratio > 0)
         self.splits = splits(len(sample.y), folds)
         self._training: dict[bytes, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def copies(self) -> float:
+        return copies(self.sample)
 
     def row_weights(self, rows: np.ndarray) -> np.ndarray:
         """The sample weights, with 0 outside these rows."""

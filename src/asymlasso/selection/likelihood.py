@@ -149,6 +149,7 @@ class Refit:
         error = squares.std(axis=1) / squares.mean(axis=1) * energy.std() / energy.mean()
         unequal[unequal < 1 + UNEQUAL * error / np.sqrt(self.n)] = 1.0
         effect = np.array([design_effect(self.fitter.sample, own, u, self.rows) for own in z])
+        effect = np.maximum(effect, self.fitter.copies)
         # A fit absorbs more of dependent errors than of independent ones.
         absorbed = (self.n - self.spent) / np.maximum(self.n - self.spent * effect, self.n / 2)
         return unequal, effect * np.maximum(absorbed, 1.0)

@@ -18,7 +18,8 @@ from asymlasso.settings import Settings
 # The pilot's lambda is this share of one that would keep all null groups out nine times in ten.
 # A pilot should miss no true group, and may well hold null ones.
 GENEROSITY, _NULL_LEVEL = 0.5, 0.1
-_SETTLED, _MOST_ROUNDS = 0.9, 12  # lambda has settled once it falls by less than a tenth
+_SETTLED, _MOST_ROUNDS = 0.9, 20  # lambda has settled once it falls by less than a tenth
+_LONGEST_STEP = 0.1  # of lambda at a time: the solver is slow after a longer one
 _STEP, _PATIENCE = 0.7, 2  # of a cross-validated pilot's grid: coarse, as it only sets weights
 _INNER_FOLDS = 5  # at most
 
@@ -82,8 +83,7 @@ def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
         target = factor * np.sqrt(variance * (share @ share))
         if not 0 < target < _SETTLED * lam or fitter.models.size(beta) > rows / 2:
             break
-        halvings = int(np.ceil(np.log2(lam / target)))  # as the solver is quickest in small steps
-        path.extend(np.geomspace(lam, target, halvings + 1)[1:])
+        path.extend(np.array([max(target, lam * _LONGEST_STEP)]))
     return _point(path, -1)
 
 

@@ -43,7 +43,7 @@ def _start(fitter: Fitter, path: FoldPath, i: int, other: Model | None) -> tuple
     joined with another."""
     for beta in (*path.beta[i::-1], 0 * path.beta[0]):
         model = fitter.models.union([fitter.models.of(beta), *filter(None, [other])])
-        if 2 * model.size < np.count_nonzero(fitter.row_weights(path.split.train)):
+        if 2 * model.size * fitter.copies < np.count_nonzero(fitter.row_weights(path.split.train)):
             break
     return model, (beta, path.intercept[i])
 
