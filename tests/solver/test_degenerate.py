@@ -62,3 +62,24 @@ def test_a_response_that_is_the_sum_of_columns():
     X = data[["longitude", "latitude", "early", "late"]]
     model = AdaptiveGroupLasso(q=1).fit(X, data["number"])
     np.testing.assert_allclose(model.coef_, [0, 0, 1, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize("groups", [None, [0, 0, 1, 1]])
+def test_thousands_of_rows_on_the_fit(groups):
+    """Copies of all rows change nothing, though another method then does the work."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(60, 4)).astype(float)
+    y, lambdas = rng.poisson(1 + X[:, 0]).astype(float), [0.05, 0.01, 0]
+    path = solve_path(np.tile(X, (200, 1)), np.tile(y, 200), groups, q=1, lambdas=lambdas)
+    labels = groups or range(4)
+    for lam, coef, intercept in zip(lambdas, path.coef, path.intercept, strict=True):
+        ours = objective(X, y, labels, lam, coef, intercept, q=1)
+        assert ours == pytest.approx(optimum(X, y, labels, lam, q=1), rel=1e-6)
+
+
+def test_lambda_max_beside_an_unpenalised_group_that_takes_two_methods():
+    """Block descent gives up on the null model at q = 12, and the augmented Lagrangian ends it."""
+    X, y, groups = random_problem(60, [3, 2, 2])
+    path = solve_path(X, y, groups, 0.99, 12, weights=[0, 1, 1])
+    assert not path.coef[0, 3:].any()
+    assert path.coef[1, 3:].any()

@@ -16,7 +16,7 @@ from asymlasso.solver.penalty import Reduction
 
 ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True, aligned=False)
 RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
-_CHUNK = 2304  # rows that are copied at a time, where only their products are kept
+CHUNK = 2304  # rows that are copied at a time, where a copy of all can be avoided
 
 
 @entry
@@ -101,8 +101,8 @@ class Source:
         None if they would be inaccurate. X is never copied whole."""
         size = self.intercept + self.reduction.shifts + self.reduction.penalised + 1
         products = np.zeros((size, size))
-        for start in range(0, len(self.rows), _CHUNK):
-            add_outer(products, 1.0, self._gathered(slice(start, start + _CHUNK)))
+        for start in range(0, len(self.rows), CHUNK):
+            add_outer(products, 1.0, self._gathered(slice(start, start + CHUNK)))
         triangle, accurate = cholesky(products)
         if not accurate:
             return None

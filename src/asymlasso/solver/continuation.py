@@ -174,8 +174,6 @@ def _solve(
     scores refer to, and about `stride` away on the log scale. False if the method has failed."""
     data, penalty, point, history = run.data, run.penalty, run.point, run.history
     lam, accuracy, working, margin = run.lambdas[i], run.accuracy, history.working, history.margin
-    # Bounds on g will do outside the working set, but lambda_max needs the null model's g itself.
-    screened = penalty.separable and history.lambdas[0] < np.inf
     most_margin = _WIDE_MARGIN if penalty.separable and len(data.X32) else _MOST_MARGIN
     _dismiss(working, data, penalty, point.b)
     _admit(working, penalty.blocks, point.score, ratio * (1 - margin[0]))
@@ -194,7 +192,8 @@ def _solve(
         outcome, steps = improve(task, point, workspace)
         run.steps[i] += steps
         cutoff = min(ratio, 1 - _USUAL_STRIDE) * (1 - margin[0])  # what the next lambda will admit
-        correlate_all(data, penalty, lam, point, work, run.every, history.u, cutoff * screened)
+        cutoff *= penalty.separable  # with fusion, bounds on g will not do
+        correlate_all(data, penalty, lam, point, work, run.every, history.u, cutoff)
         gap = run.gaps[i] = _gap(run, lam)
         if gap <= accuracy.aim or outcome == FAILED or accuracy.stop[0]:
             break

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from asymlasso.solver.columns import RANK, Source
+from asymlasso.solver.columns import CHUNK, RANK, Source
 from asymlasso.solver.compiled import entry
 from asymlasso.solver.linalg import cholesky
 from asymlasso.solver.memory import aligned, whole_lines
@@ -124,7 +124,9 @@ class DesignMatrix:
         rank, rest = len(self._basis), matrix[end:]
         basis = matrix[end - rank : end]
         if rank:
-            basis[:] = self._basis @ matrix[first:end]
+            for start in range(0, matrix.shape[1], CHUNK):  # in place, to spare a copy
+                rows = slice(start, start + CHUNK)
+                basis[:, rows] = self._basis @ matrix[first:end, rows]
             self._along = rest @ basis.T
             blas.dgemm(-1.0, basis.T, self._along.T, 1.0, rest.T, overwrite_c=True)
             left = np.einsum("ki,ki->k", rest, rest)

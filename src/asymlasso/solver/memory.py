@@ -26,7 +26,7 @@ def aligned(count: int, dtype: Any) -> np.ndarray:
 
 def _borrowed(_: Any, value: Any) -> Any:
     """The same tuple, whose arrays have no reference count: the caller must keep them alive.
-    Counting takes a fifth of the time of a small path."""
+    Counting takes an eighth of the time of a small least-squares path."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def strip(kind: Any, item: Any) -> Any:

@@ -24,7 +24,17 @@ _CONTRACTION = 0.25  # the error of a step on a sample, as a share of its length
 _GROWTH = 1.5  # of these numbers of rows, after a round that had too few
 _OWN_GAP, _MISSED = 0.8, 0.1  # shares of the gap: for the reduced problem, and for changes of sign
 _ROUGH = 1e-3  # the gap for a sample, as a share of about what its step gains
+_ON_FIT, _MANY_TIES = 1e-6, 2000  # the residual of a row on the fit, and a number of such rows
 _ROUNDS, _STEPS_A_ROUND = 30, 100
+
+
+@kernel
+def heavily_tied(r: np.ndarray) -> bool:
+    """Whether very many rows lie on the fit, as they do for a count in tall data."""
+    count = 0
+    for i in range(len(r)):
+        count += abs(r[i]) < _ON_FIT
+    return count > _MANY_TIES
 
 
 @kernel
@@ -121,7 +131,8 @@ def preprocessed(
         if _SAVING * fewest >= len(r) or steps >= accuracy.max_iter or accuracy.stop[0]:
             break
         change, near = _band(data, point.r, change, fewest)
-        share = 1.0 if near <= 2 * most else most / near
+        # Rows on the fit have no one slope for the sum to take, so they cannot be sampled.
+        share = 1.0 if near <= 2 * most or heavily_tied(point.r) else most / near
         if near < fewest or _SAVING * share * near > len(r):
             break
         count = _sample(copies, data, point.r, change, share)
@@ -142,13 +153,12 @@ def preprocessed(
         moved = mean_distance(r, point.r)
         before = objective(data, penalty, lam, point.b, point.r, work)
         after = objective(data, penalty, lam, trial.b, r, work)
+        allowed = _MISSED * accuracy.aim * after
         if share == 1 and after > before * (1 + accuracy.aim):  # the band was far too narrow
             change, most = 3 * change, int(_GROWTH * most)
         elif share < 1 and after > before * (1 - accuracy.aim):  # the sample was too noisy
             change, most = min(2 * change, max(moved / 2, change / 100)), int(_GROWTH * most)
-        elif (
-            _accept(point, data, trial, r, copies) <= _MISSED * accuracy.aim * after and share == 1
-        ):
+        elif _accept(point, data, trial, r, copies) <= allowed and share == 1:
             return DEAR, steps
         else:  # a step that has left the band is less accurate
             change = _CONTRACTION * moved * (1 if moved < 2 * change else 2)

@@ -13,7 +13,7 @@ from asymlasso.solver.compiled import entry, inline, kernel, routine
 from asymlasso.solver.continuation import Run, follow
 from asymlasso.solver.linalg import assign, clear, dot
 from asymlasso.solver.memory import aligned, whole_lines
-from asymlasso.solver.preprocessing import preprocessed
+from asymlasso.solver.preprocessing import heavily_tied, preprocessed
 from asymlasso.solver.tableau import (
     Tableau,
     cover,
@@ -24,7 +24,7 @@ from asymlasso.solver.tableau import (
     read_dual,
     read_primal,
 )
-from asymlasso.solver.types import CHEAP, Penalty, Point, Task
+from asymlasso.solver.types import CHEAP, FAILED, Penalty, Point, Task
 
 _ROUNDING = 1e-14  # of a price, relative to the norms of its two factors
 _LEAST_PIVOT = 1e-11  # relative to the edge's length: a smaller entry is a rounded 0
@@ -211,6 +211,8 @@ def _simplex(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
 
 @kernel
 def _improve(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
+    if heavily_tied(point.r):  # they cost many pivots, but the augmented Lagrangian few steps
+        return FAILED, 0
     return preprocessed(_simplex, forget, task, point, tableau)
 
 

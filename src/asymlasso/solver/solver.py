@@ -168,22 +168,28 @@ class Solver:
         """The fit of the unpenalised columns alone."""
         ones = self._start_at_intercept()
         data, point = self._data, self._point
-        if data.q == 1 and data.free == self.problem.fit_intercept:
-            # That is the fit. The rows on it share one slope, which makes the slopes add up to 0.
+        if (data.tau, data.q) == (0.5, 2):  # that is the fit
+            point.u[:] = point.r
+        elif data.q == 1 and data.free == self.problem.fit_intercept:
+            # So it is here. The rows on it share one slope, which makes the slopes add up to 0.
             tied = np.abs(point.r) <= 1e-15 * np.abs(data.y)
             point.u[:] = (data.tau - (point.r < 0)) * ~tied
             point.u[tied] = -(point.u @ ones) / (ones[tied].sum() or 1.0)
-            point.g[:-1] = data.X @ point.u
-            self._history.u[:], self._history.lambdas[0] = point.u, _HUGE
         else:
             self._follow(np.array([_HUGE]), _EXACT)
+        self._correlate()
+        self._history.lambdas[0] = _HUGE
+
+    def _correlate(self) -> None:
+        """Set g = X'u on all columns, where the kernels may keep only bounds."""
+        self._point.g[:-1], self._history.u[:] = self._data.X @ self._point.u, self._point.u
 
     def _start_at(self, coef: np.ndarray, intercept: float) -> None:
         data, problem = self._data, self.problem
         b = self._design.start(coef, problem.y - problem.X @ coef - intercept)
         self._begin(b, data.y - b[:-1] @ data.X)
         self._point.u[:] = psi(self._point.r, data.tau, data.q)
-        self._point.g[:-1] = data.X @ self._point.u
+        self._correlate()
         self._history.miss[0] = 0.1  # a start is taken to be about this close, beside the residuals
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
