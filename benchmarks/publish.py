@@ -3,6 +3,8 @@
 import os
 import platform
 import re
+import subprocess
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -37,12 +39,8 @@ def small(value):
     return "" if pd.isna(value) else f"{value:.0e}".replace("e-0", "e-").replace("0e+00", "0")
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
-def machine(versions):
-    """The hardware and software of a run, in a paragraph."""
+def this_run():
+    """When, at which commit and on what the measurements are made."""
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     blas = {
@@ -50,11 +48,34 @@ def machine(versions):
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     }
+    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True)
     return (
-        f"One thread of {cpu[1] if cpu else 'a processor'} ({platform.machine()}, "
-        f"{memory:.0f} GiB), Python {platform.python_version()}, {', '.join(sorted(blas))}.\n"
-        f"Versions: {'; '.join(pd.Series(versions).dropna().unique())}."
+        f"{date.today()}, commit {commit.strip()}. "
+        f"One thread of {cpu[1] if cpu else 'a processor'} "
+        f"({platform.machine()}, {memory:.0f} GiB), Python {platform.python_version()}, "
+        f"{', '.join(sorted(blas))}"
     )
+
+
+def with_recorded(name, results, keys):
+    """The recorded results, in which those with the same `keys` as new ones are replaced.
+    Rows that are compared share their keys, so each ratio still comes from one run."""
+    file = RESULTS / f"{name}.csv"
+    if not file.exists():
+        return results
+    recorded = pd.read_csv(file)
+    replaced = recorded.set_index(keys).index.isin(results.set_index(keys).index)
+    return pd.concat([recorded[~replaced], results], ignore_index=True)
+
+
+def number_runs(results):
+    """The results with a number for each run, and a list that says what the runs were."""
+    numbers, runs = pd.factorize(results["run"])
+    lines = []
+    for number, run in enumerate(runs):
+        versions = results["version"][numbers == number].dropna().unique()
+        lines.append(f"{number + 1}. {run}. {'; '.join(versions)}.")
+    return results.assign(run=(numbers + 1).astype(str)), "Runs:\n\n" + "\n".join(lines)
 
 
 def speed_row(row):
@@ -62,10 +83,6 @@ def speed_row(row):
     names = [PROBLEMS[row.problem].title, row.case] if ours else ["", ""]
     if pd.notna(row.failure):
         return [*names, row.solver, f"no result: {row.failure}", *[""] * 6]
-    target = ""
-    if pd.notna(row.target):
-        goal = rounded(row.goal, unit=")")
-        target = f"{row.target:g}{goal and ' (' + goal}: {verdict(row.ratio >= row.target)}"
     return [
         *names,
         row.solver,
@@ -75,19 +92,21 @@ def speed_row(row):
         small(row.excess),
         small(row.gap),
         rounded(row.ratio),
-        target,
+        row.run if ours else "",
     ]
 
 
 def speed_table(results):
+    results, runs = number_runs(results)
     header = ["problem", "case", "solver", "seconds", "peak MB", "tolerance", "excess", "gap"]
-    return markdown([*header, "ratio", "target (goal)"], map(speed_row, results.itertuples()))
+    return f"{markdown([*header, 'ratio', 'run'], map(speed_row, results.itertuples()))}\n\n{runs}"
 
 
 def speed_figure(results):
-    """A line per comparison: both times on the left, their ratio and its target on the right."""
+    """A line per comparison: both times on the left, their ratio on the right."""
     ours = results[results["solver"] == OURS.name].set_index(["problem", "case"])["seconds"]
-    peers = results.dropna(subset="ratio").join(ours.rename("ours"), on=["problem", "case"])
+    peers = results[results["ratio"].notna() & (results["solver"] != "baseline")]
+    peers = peers.join(ours.rename("ours"), on=["problem", "case"])
     at = np.arange(len(peers))
     blue, orange = "#0072B2", "#D55E00"
 
@@ -101,11 +120,10 @@ def speed_figure(results):
     times.set(xscale="log", xlabel="seconds", ylim=(len(at), -1))
 
     ratios.barh(at, peers["ratio"] - 1, left=1, height=0.6, color=blue)
-    ratios.plot(peers["target"], at, "d", color="white", markeredgecolor="black", label="target")
     ratios.axvline(1, color="black", linewidth=0.8)
     ratios.set(xscale="log", xlabel=f"peer's time / {OURS.name}'s time")
     for axes in (times, ratios):
         axes.grid(axis="x", color="0.9")
         axes.set_axisbelow(True)
-    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     return figure

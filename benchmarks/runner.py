@@ -36,6 +36,12 @@ def add_peer_options(parser, *environments):
         )
 
 
+def add_baseline_option(parser):
+    parser.add_argument(
+        "--baseline", metavar="PYTHON", help="also time the asymlasso that this interpreter has"
+    )
+
+
 def store(X, y, folder, order="F"):
     """Write the data as raw doubles, which R and numpy read without a second copy."""
     files = {name: str(Path(folder, name)) for name in ("X", "y", "job", "out")}
@@ -83,6 +89,8 @@ def run(solver, problem, stored, options, tolerance=None, lambdas=None, repeat_f
     }
     Path(job["job"]).write_text(json.dumps(job))
     interpreter = (INTERPRETERS | vars(options))[solver.environment]
+    # With -I, PYTHONPATH cannot put this version of asymlasso in the baseline's place.
+    flags = ["-I"] if solver.environment == "baseline" else []
     worker = HERE / ("worker.R" if solver.environment == "R" else "worker.py")
-    execute([interpreter, worker, job["job"]], options.time_limit)
+    execute([interpreter, *flags, worker, job["job"]], options.time_limit)
     return json.loads(Path(job["out"]).read_text())

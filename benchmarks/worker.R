@@ -31,6 +31,14 @@ solvers <- list(
       scalex = FALSE, lambda.discard = FALSE
     )$beta
   },
+  hdqr = function(x, y, group) {
+    fit <- hdqr::hdqr(x, y, job$tau, lambda = job$lambdas, standardize = FALSE)
+    rbind(fit$b0, fit$beta)
+  },
+  conquer.cv.reg = function(x, y, group) {
+    penalty <- if (job$size == 1) "scad" else "group"
+    conquer::conquer.cv.reg(x, y, tau = job$tau, penalty = penalty, group = group)$coeff.min
+  },
   cv.gglasso = function(x, y, group) {
     coef(gglasso::cv.gglasso(x, y, group, loss = "ls", pred.loss = "L2"))
   },

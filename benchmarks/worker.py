@@ -32,7 +32,7 @@ def ours_path(X, y, job):
         lambdas=job.lambdas,
         fusion_weights=np.full(groups[-1], job.fusion) if job.fusion else None,
         l1_weights=np.full(len(groups), job.l1) if job.l1 else None,
-        tol=job.tolerance,
+        tol=job.tolerance or 1e-6,
     )
     return {
         "lambdas": path.lambdas,
