@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from asymlasso.errors import InputError
 from asymlasso.report import claims, studies
 from asymlasso.report.estimates import Estimate
 from asymlasso.report.measures import summarise
@@ -127,6 +128,11 @@ def test_the_losses_are_compared_tau_by_tau(tmp_path):
     )
     parts = section(tmp_path, fits.query("n == 100"), kind="comparison", taus=[0.1, 0.9])
     assert "more accurate at τ = 0.9 but less accurate at τ = 0.1" in parts[0]["text"]
+
+
+def test_an_option_may_not_take_the_place_of_a_measure(tmp_path):
+    with pytest.raises(InputError, match="rename the swept option 'variance'"):
+        section(tmp_path, table(variance=1.0), options=["variance"])
 
 
 def test_a_method_is_described_by_its_settings_not_its_name():

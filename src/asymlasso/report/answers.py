@@ -37,7 +37,7 @@ def _accuracy(scores: Scores, fits: pd.DataFrame, measure: str = "oracle_ratio")
 
 
 def _sweep(own: pd.DataFrame, key: str) -> str:
-    """Whether a swept key matters for one method's recovery, and its best value."""
+    """Whether a swept setting matters for one method's recovery, and its best value."""
     shares, name = own.pivot_table("exact", "replication", key), own["method"].iloc[0]
     best, worst, count = shares.mean().idxmax(), shares.mean().idxmin(), shares.shape[1]
     gain, pairs = mean(shares[best] - shares[worst]), max(count * (count - 1) / 2, 1)
@@ -51,9 +51,10 @@ def _sweep(own: pd.DataFrame, key: str) -> str:
 
 def selection(scores: Scores) -> Iterator[str]:
     fits = scores.selecting
-    for key in axes(scores):
+    swept = [key for key in axes(scores) if key in scores.about["sweep"]]
+    for key in swept:
         yield " ".join(_sweep(own, key) for own in split(fits.dropna(subset=key), ["method"]))
-    if set(axes(scores)) & set(scores.about["sweep"]):
+    if swept:
         return  # a ranking would list every value of the sweep
     text = f"Over all settings, exact recovery of the true groups is {_ranking(scores, fits)}."
     theirs = fits[fits["name"].isin([m["name"] for m in scores.about["methods"] if is_papers(m)])]
@@ -111,12 +112,11 @@ def theory(scores: Scores) -> Iterator[str]:
     fits, n = scores.selecting, scores.fits["n"].max()
     last = fits[fits["n"] == n]
     yield f"At n = {n:,}, exact recovery of the true groups is {_ranking(scores, last)}."
-    unmet = fits[fits["unmet"] != ""].drop_duplicates(["method", "unmet"]).itertuples()
-    said = [f"The theorems do not cover “{fit.method}” where {fit.unmet}." for fit in unmet]
-    yield from (
-        _accuracy(scores, last),
-        " ".join(said) or "All fits meet the theorems' conditions.",
+    said = " ".join(
+        f"No theorem covers {listing(f'“{name}”' for name in own['method'].unique())} where {why}."
+        for why, own in fits[fits["unmet"] != ""].groupby("unmet")
     )
+    yield from (_accuracy(scores, last), said or "All fits meet the theorems' conditions.")
 
 
 def fusion(scores: Scores) -> Iterator[str]:

@@ -145,5 +145,5 @@ def run(
     tests = [{"paper": paper} | test for paper, own in papers.items() for test in own]
     write_csv(pd.DataFrame(tests).drop(columns="tables"), verdicts)
     names = {name for test in tests for name in test["studies"].split()}
-    described = {title(s.about): list(s.describe()) for s, _ in used if s.about["name"] in names}
+    described = {title(s.about): s.describe() for s, _ in used if s.about["name"] in names}
     render("claims.md.j2", page, papers=papers, studies=described, enough=ENOUGH, seed=seed)

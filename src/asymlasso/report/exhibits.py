@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr
 
-from asymlasso.report.charts import GUIDE, Chart, Grid, Plot
+from asymlasso.report.charts import Chart, Plot
+from asymlasso.report.estimates import Estimate
 from asymlasso.report.measures import MEANINGS, MEASURES, defined, split, summarise
 from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table
 from asymlasso.report.words import label, where
 
-_MOST_POINTS = 200  # of one QQ plot
+_NORMAL = np.linspace(-2, 2, 9)  # the points of a QQ plot
 
 
 def axes(scores: Scores, *preferred: str) -> list[str]:
@@ -59,14 +60,15 @@ def table(scores: Scores, name: str, measures: list[str], hue: Sequence[str]) ->
 
 def qq(scores: Scores) -> Iterator[Chart]:
     z = scores.z[(scores.z["n"] == scores.fits["n"].max()) & scores.z["z"].notna()]
-    if z.empty:
-        return
-    grid = Grid(z, scores.cell, scores.variant, 1.9, _series(scores, scores.variant))
-    for ax, rows, look, _ in grid:
-        normal = ndtri((np.arange(len(rows)) + 0.5) / len(rows))
-        # Thinned evenly along the axis, which keeps the points of both tails.
-        kept = np.unique(normal.searchsorted(np.linspace(normal[0], normal[-1], _MOST_POINTS)))
-        ax.scatter(normal[kept], np.sort(rows["z"])[kept], 4, linewidth=0, **look)
-        ax.plot(normal[kept], normal[kept], **GUIDE)
-    caption = f"Normal QQ plot over {scores.replications}. {MEANINGS['variance']}"
-    yield grid.chart("qq", caption, "quantile of the standard normal law", "quantile of z")
+    parts = [
+        own.iloc[[0] * len(_NORMAL)].assign(
+            normal_quantile=_NORMAL,
+            quantile_of_z=list(map(Estimate, own["z"].quantile(ndtr(_NORMAL)))),
+        )
+        for own in split(z, scores.keys)
+    ]
+    if parts:
+        caption = f"Normal QQ plot over {scores.replications}. {MEANINGS['variance']}"
+        looks = scores.variant, "linear", "normal_quantile", _series(scores, scores.variant)
+        plot = Plot("qq", caption, pd.concat(parts), scores.keys, "quantile_of_z", *looks)
+        yield plot.curves("normal_quantile")

@@ -23,7 +23,7 @@ from asymlasso.report.estimates import (
 class Measure:
     label: str
     compute: Callable[[pd.DataFrame], Any]  # from the fits of one method in one cell
-    scale: str = "linear"  # or "log", or "share" for an axis from 0 to 1
+    scale: str = "linear"  # of its axis
     target: float | str | None = None  # drawn as a dashed line: a number, or another measure
 
 

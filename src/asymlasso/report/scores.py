@@ -6,19 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from asymlasso.errors import InputError
+from asymlasso.report import words
 from asymlasso.report.estimates import Z
-from asymlasso.report.measures import split
+from asymlasso.report.measures import MEASURES, split
 from asymlasso.report.verdicts import unmet_conditions
-from asymlasso.report.words import (
-    About,
-    Name,
-    describe_methods,
-    listing,
-    named,
-    partner,
-    show,
-    span,
-)
+from asymlasso.report.words import About, Name, listing, named, partner, show
 from asymlasso.results.wording import counted
 
 FROM_LAW = Name("from_law", "eq. (15)")
@@ -69,6 +62,11 @@ class Scores:
     @classmethod
     def read(cls, fits: Path, coefficients: Path, about: About) -> "Scores":
         swept = [*about["options"], *about["sweep"]]
+        ours = {"name", "line", "note", "z", *(MEASURES if about["kind"] == "theory" else ())}
+        if taken := ours & set(swept):
+            raise InputError(
+                f"rename the swept option {min(taken)!r}: the report has such a column"
+            )
         fit = ["design", "errors", "n", "tau", "q", "method", *swept, "replication"]
         # A tau that is both given and the result of eq. (15) was fitted twice.
         table = pd.read_parquet(fits).drop_duplicates(fit)
@@ -83,7 +81,8 @@ class Scores:
         table["name"] = table["method"]
         # A reference selects nothing, and only a fused method or the user's own can find ties.
         table[_SELECTION] = table[_SELECTION].astype(float).where(table["model"] == "selected")
-        table["blocks_exact"] = table["blocks_exact"].where(table["fused"] | table["external"])
+        ties = table["external"] & (table["true_blocks"] < table["true_size"])
+        table["blocks_exact"] = table["blocks_exact"].where(table["fused"] | ties)
         return cls(about, with_cells(table, about), with_cells(z, about))._with_references()
 
     @property
@@ -116,9 +115,9 @@ class Scores:
             found = fits[on].merge(rows[[*on, score]].drop_duplicates(on), "left", on=on)
             return found[score].to_numpy(float)
 
-        def partners(model: str, fused: bool | None = None) -> pd.DataFrame:
+        def partners(model: str) -> pd.DataFrame:
             """For each method, the fits of its partner under its own name."""
-            pairs = [(m["name"], partner(m, methods, model, fused).get("name")) for m in methods]
+            pairs = [(m["name"], partner(m, methods, model).get("name")) for m in methods]
             table = pd.DataFrame(pairs, columns=["name", "partner"]).astype(str)
             return table.merge(fits.rename(columns={"name": "partner"}), on="partner")
 
@@ -126,7 +125,7 @@ class Scores:
         quantile, other = fits[fits["q"] == 1], np.where(fits["q"] == 1, np.nan, 1)
         references = {
             "oracle_error": beside(partners("oracle"), on),
-            "unfused_error": beside(partners("selected", False), [*on, *self.about["sweep"]]),
+            "unfused_error": beside(partners("selected"), [*on, *self.about["sweep"]]),
             "quantile_error": beside(quantile, other_q) * other,
             "quantile_exact": beside(quantile, other_q, "exact") * other,
             "expectile_error": beside(fits[fits["q"] == 2], other_q),
@@ -139,11 +138,11 @@ class Scores:
         said = [f"Each setting has {self.replications} at n = {sizes}."]
         for own in split(self.fits, ["design"]):
             p, columns, true, blocks = (
-                span(own[name]) for name in ("p", "columns", "true_size", "true_blocks")
+                words.span(own[name]) for name in ("p", "columns", "true_size", "true_blocks")
             )
             tied = "" if blocks == true else f", in {blocks} blocks of equal groups"
             name = own["design"].iloc[0]
             said.append(f"“{name}” has {columns} columns in {p} groups, {true} of them true{tied}.")
         if len(laws := self.fits["errors"].dropna().unique().sort_values()):
             said.append(f"The errors are {listing(laws)}.")
-        return [" ".join(said), describe_methods(self.about["methods"])]
+        return [" ".join(said), words.describe_methods(self.about["methods"])]

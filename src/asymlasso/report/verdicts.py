@@ -24,7 +24,7 @@ def exponent_range(gamma: float, growth: float, fused: bool) -> tuple[float, flo
 def _unmet(method: About, fit: pd.Series) -> str:
     own = dict(fit) | method["settings"]  # a swept setting is a column of the fits
     if not is_papers(method) or own["lam"] != "rate" or fit["fused"] != (fit["q"] == 1):
-        return "it is not a paper's estimator at the theory's rate"
+        return "the fit is not a paper's estimator at the theory's rate"
     if pd.isna(fit["limit_error"]) or not fit["moments_hold"] or fit["pilot_replaced"]:
         return "the design or its errors break an assumption"
     a = 1 / 2 + own["gamma"] / 4 if pd.isna(own["rate_exponent"]) else own["rate_exponent"]

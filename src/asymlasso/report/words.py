@@ -120,7 +120,7 @@ def describe_method(method: About) -> str:
     """From its settings, since its name could be anything."""
     settings, papers = method["settings"], is_papers(method)
     if method["external"]:
-        return "a method of this study's own"
+        return "the study's own method"
     if method["model"] != "selected":
         tied = method["model"] == "oracle" and settings.get("fused")
         text = _REFERENCES[method["model"]] + (", with equal neighbours tied" if tied else "")
@@ -136,22 +136,17 @@ def describe_method(method: About) -> str:
     return ", ".join(said)
 
 
-def partner(
-    method: About, methods: Sequence[About], model: str, fused: bool | None = None
-) -> About:
-    """What a method is compared with: the one of that model that is most like it, or {}.
-
-    The partner is fused if the method is. With `fused` False, only a fused method has a partner.
-    """
-    own = method["settings"]
-    if method["model"] != "selected" or own.get("fused") == fused:
+def partner(method: About, methods: Sequence[About], model: str) -> About:
+    """The most similar "oracle" of a method, or "selected" method without its fusion; else {}."""
+    own, fused = method["settings"], method["settings"].get("fused")
+    if method["model"] != "selected" or (model == "selected" and not fused):
         return {}
 
     def distance(other: About) -> tuple[bool, int]:
         differ = {name for name, value in other["settings"].items() if own.get(name) != value}
         return "fit_intercept" in differ, len(differ)
 
-    kind = model, own.get("fused") if fused is None else fused, False
+    kind = model, fused and model == "oracle", False
     others = (m for m in methods if (m["model"], m["settings"].get("fused"), m["external"]) == kind)
     return min(others, key=distance, default={})
 
