@@ -136,6 +136,7 @@ INTERVALS = [
         partial(plain, n=200, columns=20),
         at(0.5, 0.8, qs=(1, 1.05, 1.2, 1.5, 2)),
     ),
+    Case("n = 1,500, 120 columns", partial(plain, n=1500, columns=120), at(0.1, qs=(1,))),
     Case("n = 200, t(3)", partial(plain, n=200), law="t(3)"),
     Case("n = 200, spread grows with x", partial(spreading, n=200), at(0.5, 0.9, qs=(1, 1.5, 2))),
     Case("n = 3,000, spread grows with x", partial(spreading, n=3000), at(0.5, qs=(1,))),
@@ -162,6 +163,12 @@ INTERVALS = [
     ),
     Case(
         "level with 15 rows, exponential", partial(factor, counts=[100, 15, 85]), law="exponential"
+    ),
+    Case(
+        "level with 15 rows, exponential",
+        partial(factor, counts=[100, 15, 85]),
+        at(0.9, qs=(1.5, 2, 3)),
+        "exponential",
     ),
     Case("reference level with 2 rows", partial(factor, counts=[2, 99, 99])),
     Case(
@@ -238,6 +245,11 @@ P_VALUES = [
 TAUS = (0.1, 0.5, 0.9)
 EQUALITY = [
     Case("location shift, n = 200", partial(plain, n=200), at(TAUS, qs=(1, 1.5, 2))),
+    Case(
+        "location shift, n = 1,500, 120 columns",
+        partial(plain, n=1500, columns=120),
+        at((0.1, 0.5), qs=(1,)),
+    ),
     Case("location shift, n = 1,000", partial(plain, n=1000), at(TAUS)),
     Case("location shift, n = 300, exponential", partial(plain, n=300), at(TAUS), "exponential"),
     Case(

@@ -17,6 +17,8 @@ from interval_cases import EQUALITY, INTERVALS, P_VALUES
 
 from asymlasso import AdaptiveGroupLasso, inference
 from asymlasso.errors import PredictionWarning
+from asymlasso.inference.hypotheses import equality_p_value
+from asymlasso.inference.sandwich import unpenalised
 from asymlasso.selection import fit_blocks, select
 from asymlasso.settings import Settings
 
@@ -60,9 +62,10 @@ def family_error(case, tau, q, replications):
 
 def rejections(case, taus, q, replications):
     p = []
-    for data, sample, folds, _ in case.runs(0.5, q, replications):
-        fits = [fitted(case, data, sample, folds, tau, q) for tau in taus]
-        p.append(inference.equality_p_values(sample, *zip(*fits, strict=True))[0])
+    for _, sample, _, _ in case.runs(0.5, q, replications):
+        blocks = np.arange(len(sample.labels))
+        fits = [unpenalised(sample, blocks, Settings(tau=tau, q=q)) for tau in taus]
+        p.append(equality_p_value(fits, 0))
     return [
         f"{np.mean(np.less(p, 0.05)):.3f}" + f" ({np.isfinite(p).sum()})" * bool(np.isnan(p).any())
     ]

@@ -78,7 +78,7 @@ def test_a_series_has_about_the_fixed_b_critical_value():
     y = signal.lfilter([1], [1, -0.7], shocks)
     found = inferred(replace(Sample.create(np.ones((400, 1)), y), serial=True), [-1])
     b, interval = (int(found.kind.split()[1]) + 1) / 400, found.intervals()
-    critical = min(interval.upper[0] - y.mean(), y.mean() - interval.lower[0]) / found.std_error[0]
+    critical = (interval.upper[0] - interval.lower[0]) / (2 * found.std_error[0])
     assert 0 < critical - (1.96 + 2.97 * b) < 0.2
 
 

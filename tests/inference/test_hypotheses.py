@@ -126,3 +126,11 @@ def test_halves_keep_dependent_rows_together():
     assert np.count_nonzero(np.diff(series)) <= 4
     with pytest.raises(InputError, match="10 clusters, but there are 4"):
         selection_frequencies(replace(sample, cluster=np.arange(100) // 25), Settings())
+
+
+@pytest.mark.parametrize("q", [1, 1.1])
+def test_many_columns_in_a_tail_keep_the_level_without_refits(q, monkeypatch):
+    monkeypatch.setattr("asymlasso.inference.scores._REFIT_WORK", 0)
+    sample = normal(800, 80, slopes=0.0)
+    assert np.mean(equality(sample, (0.1, 0.5, 0.9), q) < 0.05) < 0.15
+    assert np.mean(inferred(sample, tau=0.1, q=q).joint_p_values() < 0.05) < 0.15

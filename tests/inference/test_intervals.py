@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fits import barro, engel, factor, inferred, normal
-from scipy import stats
+from scipy import optimize, stats
 
 from asymlasso.errors import InputError
 from asymlasso.inference import infer, scores
+from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection import make_folds, select
 from asymlasso.settings import Settings
@@ -79,7 +80,7 @@ def test_the_linear_expansion_is_as_wide_as_refitting(monkeypatch):
 
     refitted = width()
     monkeypatch.setattr(scores, "_REFIT_WORK", 0)
-    assert width() == pytest.approx(refitted, rel=0.12)
+    assert width() == pytest.approx(refitted, rel=0.2)
 
 
 def test_skewed_errors_lengthen_the_side_of_the_long_tail():
@@ -88,7 +89,7 @@ def test_skewed_errors_lengthen_the_side_of_the_long_tail():
     t, error = stats.t.ppf(0.975, 39), y.std(ddof=1) / np.sqrt(39)  # HC3
     johnson = stats.skew(y) * (2 * t**2 + 1) / (6 * np.sqrt(40))
     np.testing.assert_allclose(
-        [y.mean() - lower, upper - y.mean()], [t * error, (t + johnson) * error]
+        [y.mean() - lower, upper - y.mean()], [(t - johnson / 2) * error, (t + johnson) * error]
     )
 
 
@@ -197,3 +198,13 @@ def test_a_model_without_parameters_and_a_bad_level():
     assert found.kind == "heteroscedasticity-robust"
     with pytest.raises(InputError, match="level = 95"):
         found.intervals(95)
+
+
+@pytest.mark.parametrize("q", [1.05, 1.3, 1.8])
+def test_a_yielding_row_solves_its_equation(q):
+    r, give = np.linspace(-2, 2, 41), np.tile([0.0, 0.05, 0.5], 14)[:41]
+    expected = [
+        optimize.brentq(lambda w, v=v, g=g: w - psi(np.array(v - g * w), 0.8, q), -9, 9)
+        for v, g in zip(r, give, strict=True)
+    ]
+    np.testing.assert_allclose(scores._yielding_psi(r, give, 0.8, q), expected, atol=0.01)

@@ -18,16 +18,17 @@ def hall_sheather(n: int, tau: float) -> float:
     return float((ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3))
 
 
-def crowding(r: np.ndarray, parameters: int, q: float) -> np.ndarray:
+def _crowding(r: np.ndarray, parameters: int, below: float, q: float) -> np.ndarray:
     """For each row, the share by which it should not count towards the density at the fit.
 
-    At q = 1 the fit is drawn through one row for each parameter, which crowds 0. But its own error
-    also spreads the other residuals, so these rows count for a third. The crowding fades towards
-    q = 2. Simulations chose the share and the fading. Rows that are tied on the fit share both.
+    At q = 1 the fit is drawn through one row for each parameter, which crowds 0. But the fit's own
+    error also spreads the other residuals, which at the median makes up for a third of that, and
+    in a tail for less. Crowding fades towards q = 2. Simulations chose the third and the fading.
     """
+    share = min((2 - q) ** 3, 1 - 4 * below * (1 - below) / 3)
     size = np.abs(r)
-    nearest = size <= np.partition(size, parameters - 1)[parameters - 1]
-    return nearest * min(max(2 - q, 0) ** 3, 2 / 3) * parameters / np.count_nonzero(nearest)
+    nearest = size <= np.partition(size, parameters - 1)[parameters - 1]  # more, if y has ties
+    return np.asarray(nearest * share * parameters / np.count_nonzero(nearest))
 
 
 def curvatures(
@@ -46,7 +47,7 @@ def curvatures(
     inside = min(int(2 * hall_sheather(n, below) * n) + 1 + k, n)
     width = max(size[inside - 1], size[size > 0][0]) * (1 + 1e-6)  # it holds the row on its edge
     h = (psi(u + width, tau, q) - psi(u - width, tau, q)) / (2 * width)
-    h *= 1 - crowding(r, k, q)
+    h *= 1 - _crowding(r, k, below, q)
     leverage = weights * np.einsum("ik,ik->i", basis, basis)
     pooled = _POOLED * leverage / (_POOLED * leverage + inside / n)
     return (pooled * h.mean() + (1 - pooled) * h) * sigma ** (q - 2)

@@ -20,12 +20,18 @@ _ROUNDING = 1e-7  # relative: so that a bound at a tied value of y holds that va
 _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
 
 
+def _far_tail(sandwich: Sandwich) -> bool:
+    return (
+        min(sandwich.settings.tau, 1 - sandwich.settings.tau) * len(sandwich.residuals) < _FAR_TAIL
+    )
+
+
 def tail_share(sandwich: Sandwich) -> float:
-    """The share of rows that count as lying on the thinner side of the fit."""
-    r, nominal = sandwich.residuals, min(sandwich.settings.tau, 1 - sandwich.settings.tau)
-    if sandwich.settings.q == 1 or nominal * len(r) < _FAR_TAIL:
-        return nominal
-    return max(min(np.count_nonzero(r >= 0), np.count_nonzero(r <= 0)) / len(r), nominal)
+    """The share of rows that count as lying on the thinner side of the fit. For q > 1 all rows bear
+    on the fit by their size, and more of them count."""
+    tau, q = sandwich.settings.tau, sandwich.settings.q
+    share = min(tau, 1 - tau)
+    return share if _far_tail(sandwich) else min(share ** (1 / q), 0.5)
 
 
 def rows_beyond(sandwich: Sandwich) -> int:
@@ -73,8 +79,9 @@ def _skewness(values: np.ndarray) -> np.ndarray:
 def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndarray:
     """Student's t, with Satterthwaite's degrees of freedom where the variance is estimated.
 
-    Skewed errors make a t statistic too often large on one side. For q > 1 that side's limit gets
-    the first term of the Cornish-Fisher expansion (Johnson, 1978).
+    Skewed errors make a t statistic too often large on one side. For q > 1 that side's limit gains
+    the first term of the Cornish-Fisher expansion (Johnson, 1978). That expansion is rough, so
+    the other side loses only half of it, at most half of t, and far in a tail nothing.
     """
     degrees = np.full(z.shape[1], sandwich.degrees)
     if not sandwich.known_variance:
@@ -82,7 +89,9 @@ def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndar
     t, skew = stdtrit(degrees, (1 + level) / 2), np.zeros(z.shape[1])
     if sandwich.settings.q > 1:
         skew = _skewness(z) * _skewness(sandwich.psi) * np.sqrt(len(z))
-    return np.column_stack([t + (side * skew).clip(0, 1) * (2 * t**2 + 1) / 6 for side in (-1, 1)])
+    shifts = np.outer(skew.clip(-1, 1) * (2 * t**2 + 1) / 6, (-1, 1))
+    losses = 0 if _far_tail(sandwich) else np.maximum(shifts, -t[:, None]) / 2
+    return np.asarray(t[:, None] + np.maximum(shifts, losses))
 
 
 def _unsupported(

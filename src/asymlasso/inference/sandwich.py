@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asymlasso.inference.density import crowding, curvatures
+from asymlasso.inference.density import curvatures
 from asymlasso.inference.dependence import Dependence, bandwidth
 from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.loss import psi
@@ -88,10 +88,6 @@ class Sandwich:
         beside the scores' deviation. The estimate is then far from normal."""
         (n, k), tau = self.design.basis.shape, self.settings.tau
         return bool(np.count_nonzero(self.residuals == 0) - k > np.sqrt(n * tau * (1 - tau)) / 2)
-
-    @cached_property
-    def crowding(self) -> np.ndarray:
-        return crowding(self.residuals, self.design.basis.shape[1], self.settings.q)
 
     @cached_property
     def parameters(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from asymlasso.solver import fit_unpenalised
 
 _FAR = 40.0  # Wald margins: a bound beyond this is no bound
 _FAR_LINEAR = 4.0  # the same for a linear expansion, which is not to be trusted further out
+_NEWTON_STEPS = 4
 _PRECISION = 1e-9  # of a bound, in margins
 # Rows x parameters^2. In a larger model the other parameters follow a contrast by their linear
 # expansion, since two fits for each term would take too long.
@@ -35,6 +36,19 @@ def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, sandwich: Sandwich
     return np.asarray(fit_unpenalised(X, y, weights, s.tau, s.q, False, s.tol, s.max_iter).coef[0])
 
 
+def _yielding_psi(r: np.ndarray, give: np.ndarray, tau: float, q: float) -> np.ndarray:
+    """The w that solves w = psi(r - give * w): the slope of the loss's Moreau envelope."""
+    if q >= 2:  # give is 0
+        return psi(r, tau, q)
+    size, slope = np.abs(r), q * np.where(r < 0, 1 - tau, tau)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        w = np.fmin(slope * size ** (q - 1), size / give)  # exact at q = 1, and else too large
+        for _ in range(_NEWTON_STEPS if q > 1 else 0):
+            u = (w / slope) ** (1 / (q - 1))
+            w -= np.nan_to_num((u + give * w - size) / (give + u / (w * (q - 1))))
+    return np.asarray(np.sign(r) * w)
+
+
 def _linear_scores(
     sandwich: Sandwich, contrasts: np.ndarray, far: np.ndarray
 ) -> Callable[[np.ndarray], np.ndarray]:
@@ -43,12 +57,15 @@ def _linear_scores(
     directions = sandwich.bread @ contrasts.T
     z = sandwich.design.basis @ directions
     moves = z @ np.linalg.inv(contrasts @ directions)
-    # A new fit would hold the crowded rows near 0 again, unless they rest on these contrasts alone.
-    own = np.sum(z * moves, axis=1) / np.maximum(sandwich.row_variance, np.finfo(float).tiny)
-    z *= ((1 - sandwich.crowding * (1 - own)) * sandwich.sample.sample_weight)[:, None]
+    # The other parameters give way to a row that pulls on them, by `give` for each unit of psi.
+    # Below q = 2 this matters: without it, the rows on the fit would all change sign at once.
+    others = np.maximum(sandwich.row_variance - np.sum(z * moves, axis=1), 0)
+    give = max(2 - q, 0) * sandwich.sample.sample_weight * others
+    z *= sandwich.sample.sample_weight[:, None]
     rows = (np.abs(r) <= np.abs(moves) @ far) | (q > 1)  # at q = 1, only rows that cross count
-    before, r, moves, z = sandwich.psi[rows], r[rows], moves[rows], z[rows]
-    return lambda steps: (before - psi(r - moves @ steps, tau, q)) @ z
+    before, give, moves, z = sandwich.psi[rows], give[rows], moves[rows], z[rows]
+    left_out = r[rows] + give * before
+    return lambda steps: (before - _yielding_psi(left_out - moves @ steps, give, tau, q)) @ z
 
 
 def _linear_bounds(
