@@ -13,6 +13,8 @@ from asymlasso.selection.likelihood import Refit
 from asymlasso.selection.quadratic import Quadratic
 
 _BISECTIONS = 50
+_HOPELESS = 0.05  # a p-value that needs no inflation, which takes a pass over Z, to fail
+_MOST_LEVERAGE = 0.9  # beyond this, a residual says nothing of its row's variance
 _RANK = 1e-12  # of the largest eigenvalue: a component below this is rounding
 
 
@@ -30,40 +32,52 @@ def chance_above_zero(weights: np.ndarray, counts: np.ndarray) -> float:
     return float(ndtr(-w - np.log(v / w) / w)) if w > 0.1 else 1.0
 
 
-def leftover_p_value(refit: Refit) -> float:
-    """For a refit to all rows."""
-    scaling, model, u = refit.fitter.scaling, refit.model, refit.slopes
-    here = Quadratic(refit, model)
-    scores, variance = here.partial_scores()
-    left, free = np.flatnonzero(variance < np.inf), refit.n - refit.spent
-    if not (len(left) and u.any() and free > 1):
-        return 1.0
-
-    # The principal components of what the model leaves of these columns, and their scores.
-    cross, scale = model.merged(here.rows.T)[left], np.sqrt(variance[left])
+def _components(here: Quadratic, left: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The principal components of what a model leaves of some columns, the largest first: their
+    variances, and the coefficients of Z that give each a variance of 1."""
+    scaling, model = here.refit.fitter.scaling, here.model
     explained = here.regression[left]
-    if len(left) <= refit.n:
-        products = (gram(scaling, left)[:, left] - explained @ cross.T) / np.outer(scale, scale)
-        values, vectors = np.linalg.eigh(products)
-        squares = (scores[left] / scale @ vectors) ** 2
+    if len(left) <= here.refit.n:
+        products = gram(scaling, left)[:, left] - explained @ model.merged(here.rows.T)[left].T
+        values, vectors = np.linalg.eigh(products / np.outer(scale, scale))
     else:
         z = scaling.Z[:, left] - model.merged(scaling.Z[:, model.columns]) @ explained.T
         z *= np.outer(np.sqrt(scaling.share), 1 / scale)
         values, vectors = np.linalg.eigh(z @ z.T)
-        squares = (z @ (scores[left] / scale) @ vectors) ** 2 / np.maximum(values, 1e-300)
-    rank = min(int(np.sum(values > _RANK * values[-1])), free)
-    values, squares = values[::-1][:rank], squares[::-1][:rank]
-    shares = squares / values / refit.n / (u @ u)  # of u, which has `free` dimensions
+        vectors = z.T @ vectors / np.sqrt(np.maximum(values, 1e-300))
+    # The other half of the degrees of freedom estimates the errors' variance.
+    count = min(int(np.sum(values > _RANK * values[-1])), (here.refit.n - here.refit.spent) // 2)
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+    coefficients = np.zeros((len(model.kept), count))
+    coefficients[left] = vectors / np.outer(scale, np.sqrt(values))
+    coefficients[model.columns] -= (explained.T @ coefficients[left])[model.parameter]
+    return values, coefficients
 
-    def p_value(inflation: float) -> float:
-        counts = np.append(np.ones(rank), free - rank)
-        tests = values, (np.arange(rank) < free // 2) * 1.0
-        chances = (
-            chance_above_zero(np.append(w, 0) - w @ shares / inflation, counts) for w in tests
-        )
-        return min(len(tests) * min(chances), 1.0)
 
-    if (plain := p_value(1.0)) > 0.1:  # inflation can only raise it, and takes a pass over Z
-        return plain
-    z = scaling.Z[:, left] - model.merged(scaling.Z[:, model.columns]) @ explained.T
-    return p_value(np.prod(refit.inflation((z / scale).T[None])))
+def leftover_p_value(refit: Refit) -> float:
+    """For a refit to all rows."""
+    here, u, free = Quadratic(refit, refit.model), refit.slopes, refit.n - refit.spent
+    variance = here.partial_scores()[1]
+    left = np.flatnonzero(variance < np.inf)
+    if not (len(left) and u.any() and free > 1):
+        return 1.0
+    values, coefficients = _components(here, left, np.sqrt(variance[left]))
+    slopes = refit.scores @ coefficients / refit.n  # of u on the components
+    shares = slopes**2 * refit.n / (u @ u)
+    counts = np.append(np.ones(len(values)), free - len(values))
+
+    def chance(weights: np.ndarray, unequal: float = 1.0, effect: float = 1.0) -> float:
+        # Dependence moves variance from the rest to the components; unequal variances hardly do.
+        ratio = weights @ shares / unequal / max(effect - shares.sum(), _RANK)
+        return chance_above_zero(np.append(weights, -ratio), counts)
+
+    def p_value(weights: np.ndarray) -> float:
+        if (plain := chance(weights)) > _HOPELESS:
+            return plain
+        z = (refit.fitter.scaling.Z @ coefficients).T
+        leverage = np.minimum(refit.weights * np.sum(z**2, axis=0) / refit.n, _MOST_LEVERAGE)
+        noise = (u - refit.weights * (slopes @ z)) / np.sqrt(1 - leverage)
+        [unequal], [effect] = refit.inflation((z * np.sqrt(weights)[:, None])[None], noise)
+        return chance(weights, unequal, effect)
+
+    return min(2 * min(p_value(values), p_value(np.ones(len(values)))), 1.0)

@@ -134,16 +134,17 @@ class Refit:
         new.dispersion = new.slopes @ new.slopes / curvature
         return new
 
-    def inflation(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def inflation(self, z: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The factors by which unequal variances, and dependence, inflate test statistics.
 
-        z[j] holds the columns that test j is about, one in each row.
+        z[j] holds the columns that test j is about, one in each row. `noise` is the slopes,
+        with any effect of those columns taken out.
         """
         z, u = z * self.rows, self.slopes
-        if not u.any():
+        if not noise.any():
             return np.ones(len(z)), np.ones(len(z))
         squares = np.einsum("jki,jki->ji", z, z)[:, self.rows] + 1e-150
-        energy = u[self.rows] ** 2
+        energy = noise[self.rows] ** 2
         unequal = squares @ energy / (squares @ self.weights[self.rows]) / energy.mean()
         # Variances count as equal unless Koenker's (1981) test says otherwise.
         error = squares.std(axis=1) / squares.mean(axis=1) * energy.std() / energy.mean()

@@ -80,7 +80,7 @@ class Quadratic:
             along = vectors.swapaxes(1, 2) @ (self.inverse[plus] - self.inverse[minus])
             along = (along / np.sqrt(np.abs(values))[..., None])[..., model.parameter]
             z = along.reshape(plus.size, -1) @ self.refit.fitter.scaling.Z.T[model.columns]
-            found[:, index] = self.refit.inflation(z.reshape(*plus.shape, -1))
+            found[:, index] = self.refit.inflation(z.reshape(*plus.shape, -1), self.refit.slopes)
         return found
 
     @cached_property
