@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(RUN) mypy
 	$(RUN) snakefmt --check Snakefile workflow examples
 	@# Jobs run in Snakemake's own environment, so the advice to give each rule another is left out.
-	! $(RUN) snakemake --lint 2>&1 | grep -E '^ +\* |rror' | grep -v 'conda environment'
+	! $(RUN) snakemake --lint 2>&1 | grep -E '^ +\* |Error|asymlasso: error' | grep -v 'conda environment'
 
 claims: .venv/installed
 	$(RUN) snakemake claims --cores all --configfile workflow/configs/claims.yaml --directory .claims

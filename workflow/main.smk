@@ -28,25 +28,21 @@ rule record_run:
         CALL
 
 
-def outputs(rule, **values):
-    return expand([str(path) for path in rule.output], **values)
-
-
 # `snakemake --cores 2 weights` stops after compute_weights. Each target names all its files, as
 # Snakemake would not rebuild a deleted one that only lies on the way.
 TARGETS = {
-    "data": outputs(rules.simulate_data, source=SOURCES),
-    "pilots": outputs(rules.fit_pilot, source=SOURCES),
-    "weights": outputs(rules.compute_weights, source=SOURCES),
-    "tuning": outputs(rules.select_lambda, source=SOURCES),
-    "fits": [outputs(rules.fit_final, source=SOURCES), own_fits],
-    "scores": outputs(rules.score_study, name=STUDIES)
-    + outputs(rules.score_dataset, name=DATASETS),
+    "data": outputs_of(rules.simulate_data, source=SOURCES),
+    "pilots": outputs_of(rules.fit_pilot, source=SOURCES),
+    "weights": outputs_of(rules.compute_weights, source=SOURCES),
+    "tuning": outputs_of(rules.select_lambda, source=SOURCES),
+    "fits": [outputs_of(rules.fit_final, source=SOURCES), own_fits],
+    "scores": outputs_of(rules.score_study, name=STUDIES)
+    + outputs_of(rules.score_dataset, name=DATASETS),
 }
 TARGETS["everything"] = [
     *TARGETS.values(),
     expand("results/report/{name}.json", name=STUDIES + DATASETS),
-    [PAGES, rules.report_page.output, rules.claims.output if STUDIES else []],
+    [rules.report_page.output, rules.report_times.output, rules.claims.output if STUDIES else []],
     rules.record_run.output,
 ]
 for name, paths in TARGETS.items():
@@ -60,7 +56,7 @@ for name, paths in TARGETS.items():
 
 onstart:
     if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
-        os.environ["ASYMLASSO_REFIT"] = "1"  # a forced job keeps none of its rows
+        os.environ.update(ASYMLASSO_REFIT="1")  # a forced job keeps none of its rows
 
 
 onsuccess:

@@ -65,7 +65,7 @@ def test_a_fit_that_does_not_converge_fails_its_job(built, tmp_path):
     assert BATCH in line and "replication 1" in line and "lambda" in line
     assert "Traceback" not in output
     # The last table stays, for its fits, but does not pass for this config's.
-    assert "stages/sim/small/replications_1-3/pilot" in project.jobs()
+    assert "stages/sim/small/replications_1-3/pilot" in project.jobs(f"{BATCH}/pilot.parquet")
 
 
 def test_a_job_refuses_an_altered_input(built, tmp_path):

@@ -19,7 +19,7 @@ STARTED = time.time()
 CALL = "python3 -P -m asymlasso.study <<< {params.files:q} 2>&1 | tee {log:q}"
 
 # Jobs use Snakemake's own Python, whether or not its environment was activated.
-os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
 os.environ[HOME] = os.path.relpath(workflow.basedir)
 
 # The files are read again as YAML 1.2. What `config` has besides comes from --config or Python.
@@ -78,8 +78,8 @@ def recipe(name):
     """
 
     def save(wildcards):
-        params = getattr(rules, name).params
-        function, settings = params.function, params.settings(wildcards)
+        job = getattr(rules, name)
+        function, settings = job.params.function, job.params.settings(wildcards)
         own, seed = settings.get("function"), conf.seed if len(wildcards) else None
         content = dict(function=function, settings=settings, seed=seed, code=code_hash(function))
         content |= dict(own_code=own and code_hash(own), home=own and os.environ[HOME])
@@ -87,6 +87,8 @@ def recipe(name):
         if digest(read_json(path)) != digest(content):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, content)
+        if not os.path.exists(str(job.output.record).format(**wildcards)):
+            path.touch()  # after a failure, Snakemake puts the last table back with a new date
         return path.as_posix()
 
     return save
@@ -99,6 +101,51 @@ def files(wildcards, input, output, threads):
         for each in (input, output)
     )
     return json.dumps(dict(inputs=inputs, outputs=outputs, threads=threads))
+
+
+def stage_files(name, pattern, *stages):
+    """For each source of a study or data set, a file of each stage. "own" is each own method."""
+    own = [f"own/{m}" for m in conf.owner(name).methods if named(conf.methods, m).own]
+    stages = [each for stage in stages for each in (own if stage == "own" else [stage])]
+    return expand(pattern, source=told.sources(conf, name), stage=stages)
+
+
+def stage_tables(*stages):
+    return lambda w: built(*stage_files(w.name, "results/stages/{source}/{stage}.parquet", *stages))
+
+
+def timings(wildcards):
+    stages = "pilot", "weights", "tuning", "final", "own"
+    return [
+        *map(ancient, stage_files(wildcards.name, "results/timings/{source}/{stage}.json", *stages))
+    ]
+
+
+def own_rule(method):
+    name = named(conf.methods, method).rule
+    if not hasattr(rules, name):
+        sys.exit(f"asymlasso: error: config: {method}.rule: there is no rule {name!r}")
+    return getattr(rules, name)
+
+
+def task_files(source, method, pattern=None):
+    """For each of a method's tasks, this file. By default, its fit table."""
+    pattern, parts = str(pattern or own_rule(method).output[0]), told.tasks(conf, source, method)
+    return [pattern.format(task=f"{source}/{part}", method=method) for part in sorted(parts)]
+
+
+def own_fits(wildcards):
+    """Every file of the user's methods."""
+    for source in SOURCES:
+        for method in (named(conf.methods, name) for name in conf.owner(source).methods):
+            if method.own:
+                yield from outputs_of(rules.fit_function, source=source, method=method.name)
+            if method.rule:
+                yield from task_files(source, method.name)
+
+
+def outputs_of(rule, **values):
+    return expand([str(path) for path in rule.output], **values)
 
 
 def memory(wildcards, input, attempt):

@@ -44,19 +44,6 @@ rule export_samples:
         CALL
 
 
-def own_rule(method):
-    name = named(conf.methods, method).rule
-    if not hasattr(rules, name):
-        sys.exit(f"asymlasso: error: config: {method}.rule: there is no rule {name!r}")
-    return getattr(rules, name)
-
-
-def task_files(source, method, pattern=None):
-    """For each of a method's tasks, this file. By default, its fit table."""
-    pattern, parts = str(pattern or own_rule(method).output[0]), told.tasks(conf, source, method)
-    return [pattern.format(task=f"{source}/{part}", method=method) for part in sorted(parts)]
-
-
 # With the outputs of fit_function.
 use rule fit_function as import_fits with:
     input:
@@ -72,13 +59,3 @@ use rule fit_function as import_fits with:
         function="asymlasso.study.own:import_fits",
         settings=lambda w: told.own_fits(conf, w.source, w.method),
         files=files,
-
-
-def own_fits(wildcards):
-    """Every file of the user's methods."""
-    for source in SOURCES:
-        for method in (named(conf.methods, name) for name in conf.owner(source).methods):
-            if method.own:
-                yield from outputs(rules.fit_function, source=source, method=method.name)
-            if method.rule:
-                yield from task_files(source, method.name)

@@ -36,7 +36,7 @@ rule report_study:
         settings=lambda w: {"about": told.about(conf, w.name)},
         files=files,
     shell:
-        CALL + " && cp -R results/report/{wildcards.name} {output.gallery}"
+        f"{CALL} && cp -R results/report/{{wildcards.name}} {{output.gallery}}"
 
 
 use rule report_study as report_dataset with:

@@ -143,22 +143,6 @@ rule fit_final:
         CALL
 
 
-def tables(name, pattern, *stages):
-    """For each source of a study or data set, a file of each stage. "own" is each own method."""
-    own = [f"own/{m}" for m in conf.owner(name).methods if named(conf.methods, m).own]
-    stages = [each for stage in stages for each in (own if stage == "own" else [stage])]
-    return expand(pattern, source=told.sources(conf, name), stage=stages)
-
-
-def stage_tables(*stages):
-    return lambda w: built(*tables(w.name, "results/stages/{source}/{stage}.parquet", *stages))
-
-
-def timings(wildcards):
-    stages = "pilot", "weights", "tuning", "final", "own"
-    return [*map(ancient, tables(wildcards.name, "results/timings/{source}/{stage}.json", *stages))]
-
-
 rule score_study:
     input:
         data=stage_tables("data"),

@@ -113,7 +113,8 @@ def _audit(chain: Chain, problems: dict[str, str]) -> int:
         and problems.keys().isdisjoint(record["inputs"] | record["outputs"])
     ]
     gaps = []
-    with ProcessPoolExecutor() if len(finals) > _FEW else nullcontext() as pool:
+    workers = min(len(finals), os.cpu_count() or 1)
+    with ProcessPoolExecutor(workers) if len(finals) > _FEW else nullcontext() as pool:
         checked = (pool.map if pool else map)(certificates, finals)
         for found, too_large in tqdm(
             checked, "certificates", len(finals), False, delay=2, disable=None
