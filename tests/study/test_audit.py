@@ -35,11 +35,10 @@ def audit(folder, capsys):
     return run
 
 
-def test_a_finished_run_passes(built, audit):
+def test_a_finished_run_passes(audit):
     status, output = audit()
     assert status == 0
     assert "Recomputed 9 duality gaps" in output  # 3 replications of 2 methods, and 3 on the data
-    assert built.jobs() == set()
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_a_new_method_and_size_recompute_no_fit_ours_or_theirs(project):
     assert project.jobs() == {f"{BATCH}/own/zero"} | SUMMARIES
     keys["studies"][0]["sizes"] = [40, 60]
     project.configure(**keys)
-    project.run("scores")
+    project.run("fits")
     assert before.items() < project.seconds().items()
     assert (project.folder / "jobs.txt").read_text().count("\n") == 4  # 2 sizes, 2 strengths
 

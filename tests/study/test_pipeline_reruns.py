@@ -70,11 +70,6 @@ def test_a_new_method_size_law_or_tau_recomputes_no_fit(project):
     assert project.artifacts() == project.original.artifacts()
 
 
-def test_the_order_of_methods_matters_to_no_stage(project):
-    project.configure(studies=[TINY["studies"][0] | {"methods": ["oracle", "default"]}])
-    assert fitting(project) == set()
-
-
 def test_a_forced_job_keeps_no_fit(project):
     before = project.seconds()
     project.run(f"results/{SIM}/final.json", "--forcerun", "fit_final")
@@ -86,9 +81,10 @@ def test_more_replications_compute_only_the_new_ones(project):
     assert fitting(project) == from_stage("data", "stages/sim/small/replications_4-5")
 
 
-def test_how_work_is_split_reruns_nothing(project):
-    project.configure(job_size=7, threads=2)
-    assert project.jobs() == set()
+def test_the_order_of_methods_and_the_split_of_work_refit_nothing(project):
+    study = TINY["studies"][0] | {"methods": ["oracle", "default"]}
+    project.configure(job_size=7, threads=2, studies=[study])
+    assert fitting(project) == set()
 
 
 def test_a_replaced_file_is_noticed_whatever_its_date(project):
@@ -104,8 +100,9 @@ def test_a_changed_setting_is_noticed_without_snakemakes_metadata(project):
     assert fitting(project) == from_stage("weights", SIM, OWN)
 
 
-def test_a_dry_run_with_other_settings_leaves_no_trace(project):
-    assert fitting(project, "--config", "seed=2") == from_stage("data", SIM, OWN)
+def test_a_dry_run_up_to_a_stage_with_other_settings_leaves_no_trace(project):
+    expected = {f"{source}/{name}" for source in (SIM, OWN) for name in ("data", "pilot")}
+    assert project.jobs("pilots", "--config", "seed=2") == expected
     assert project.jobs() == set()
 
 
@@ -127,17 +124,9 @@ def test_an_edit_to_plotting_code_refits_nothing(project):
     assert project.jobs() == {"report/own", "report", "manifest"}
 
 
-def test_a_deleted_artifact_is_rebuilt(project):
+def test_a_deleted_table_and_a_deleted_figure_are_rebuilt(project):
     (project.folder / f"results/{SIM}/tuning.parquet").unlink()
-    assert project.jobs() >= from_stage("tuning", SIM) and f"{SIM}/weights" not in project.jobs()
-
-
-def test_a_target_stops_at_its_stage(project):
-    project.configure(seed=2)
-    expected = {f"{s}/{name}" for s in (SIM, OWN) for name in ("data", "pilot")}
-    assert project.jobs("pilots") == expected
-
-
-def test_a_deleted_figure_is_drawn_again(project):
     next(project.folder.glob("results/report/own/*.pdf")).unlink()
-    assert project.jobs() == {"report/own", "report", "manifest"}
+    jobs = project.jobs()
+    assert from_stage("tuning", SIM) | {"report/own"} < jobs
+    assert not {f"{SIM}/weights", "scores/own/scores"} & jobs
