@@ -88,7 +88,10 @@ def recipe(name):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, content)
         if not os.path.exists(str(job.output.record).format(**wildcards)):
-            path.touch()  # after a failure, Snakemake puts the last table back with a new date
+            # After a failure Snakemake puts the last table back, and takes it for current as long
+            # as every input has the same bytes.
+            with open(path, "a") as file:
+                file.write("\n")
         return path.as_posix()
 
     return save
