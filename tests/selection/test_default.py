@@ -76,7 +76,7 @@ def test_the_model_need_not_be_on_the_path():
 
 
 def test_effects_that_nearly_cancel_are_not_lost():
-    rng, X = draw(0, 200, 6)
+    rng, X = draw(0, 200, 20)
     X[:, 1] = X[:, 0] + X[:, 1] / 100
     y = 100 * (X[:, 1] - X[:, 0]) + rng.normal(size=200) / 3
     assert selected(X, y) == [0, 1]

@@ -9,7 +9,6 @@ import numpy as np
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.candidates import Candidates, Tuning, fusions
-from asymlasso.selection.criteria import paired_error
 from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.leftover import leftover_p_value
 from asymlasso.selection.likelihood import Refit, error_rate
@@ -92,21 +91,18 @@ def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:
     fitter, search, shrunken = candidates.fitter, _search(candidates), candidates
     if not _leaves_signal(search(0)):
         return _sparse(candidates, search, jobs)
-    errors = 0.0  # paired standard errors by which the shrunken fit has to win
     if (fitter.settings.penalty, fitter.settings.pilot) == ("adaptive", "group_lasso"):
         settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
         plain = Fitter(fitter.sample, fitter.folds, settings)
         shrunken = Candidates(plain, equal_weights(plain), False, jobs)
         # Its larger model may hold groups that only matter together, which no single step adds.
         if not _leaves_signal((again := _search(shrunken))(0)):
-            search, errors = again, 1.0
-    rivals = (
+            search = again
+    return min(
         _sparse(candidates, search, jobs),
         shrunken.tuning(shrunken.best, refit=False, adaptive=shrunken is candidates),
+        key=lambda tuning: fitter.losses(np.nan_to_num(tuning.held_out)) @ fitter.scaling.share,
     )
-    sparse_loss, shrunken_loss = (fitter.losses(np.nan_to_num(each.held_out)) for each in rivals)
-    margin = errors * paired_error(sparse_loss, shrunken_loss, fitter.scaling.share)
-    return rivals[int((sparse_loss - shrunken_loss) @ fitter.scaling.share > margin)]
 
 
 @one_blas_thread
