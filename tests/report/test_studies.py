@@ -222,6 +222,15 @@ def test_a_theorem_is_tested_only_under_its_conditions(tmp_path):
         assert verdicts(tmp_path, table(50, **broken))["Rate"] == "not tested"
 
 
+def test_a_remark_that_depends_on_tau_holds_in_part(tmp_path):
+    fits = pd.concat(
+        table(50, tau=tau, q=q, squared_error=lambda t, k=factor: t.squared_error * k)
+        for tau, q, factor in [(0.25, 1.0, 1), (0.25, 2.0, 2), (0.7, 1.0, 1), (0.76, 2.0, 0.5)]
+    )
+    found = verdicts(tmp_path, fits, kind="comparison", taus=[0.25, "from_law"])
+    assert found["Accuracy against the quantile loss"] == "held in part"
+
+
 def test_a_theorem_holds_if_it_does_at_some_constant(tmp_path):
     fits = pd.concat([table(50, rate_constant=1.0), table(50, rate_constant=4.0, exact=True)])
     found = verdicts(tmp_path, fits, sweep={"rate_constant": [1, 4]})

@@ -1,5 +1,6 @@
 # The run behind docs/claims.md (`make claims`): the papers' estimator alone, further out in n.
-replications: 200
+replications: 100 # times each study's factor; a verdict needs 200
+job_size: 300
 datasets: []
 
 studies:
@@ -21,7 +22,7 @@ studies:
   - name: fused_theory
     title: Theorems, fused quantile
     kind: theory
-    designs: [no_ties, blocks, growing_blocks]
+    designs: [no_ties, dense, blocks, growing_blocks] # the first two have no true ties
     errors: [cauchy]
     sizes: [200, 800, 3200]
     taus: [0.5]

@@ -115,7 +115,7 @@ def _judge(claim: Claim, scores: Scores, fits: pd.DataFrame) -> pd.DataFrame:
         said = ", ".join(filter(None, (verdict, trend)))
         row = own[keys].iloc[-1].to_dict() | {"verdict": verdict}
         judged.append(row | {"result": f"{path} {said}".strip()})
-    return pd.DataFrame(judged)
+    return pd.DataFrame(judged, columns=[*keys, "verdict", "result"]).astype(rows.dtypes[keys])
 
 
 def _test(claim: Claim, studies: Sequence[tuple[Scores, pd.DataFrame]]) -> dict[str, Any]:
