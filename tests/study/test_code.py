@@ -1,9 +1,13 @@
 """The hash of a function's code changes with all that it uses, and with nothing else."""
 
+import os
+
 import pytest
 
 from asymlasso.errors import InputError
+from asymlasso.study.__main__ import execute
 from asymlasso.study.code import code_hash
+from asymlasso.study.records import write_json
 
 MINE = '''
 import numpy as np
@@ -51,3 +55,11 @@ def test_an_edit(old, new, changes, tmp_path, monkeypatch):
 def test_a_missing_module_is_named():
     with pytest.raises(InputError, match=r"there is no no/such\.py"):
         code_hash("no.such:method")
+
+
+def test_a_job_refuses_code_that_was_edited_after_the_run_began(tmp_path):
+    recipe = {"function": "asymlasso.study.records:record_config", "settings": {"config": {}}}
+    write_json(saved := tmp_path / "recipe.json", recipe | {"code": "other", "own_code": None})
+    os.utime(saved, (0, 0))
+    with pytest.raises(InputError, match="edited during the run"):
+        execute({"recipe": [saved]}, {"record": [tmp_path / "record.json"]}, threads=1)

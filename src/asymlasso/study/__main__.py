@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from asymlasso.errors import ConvergenceError, InputError
+from asymlasso.study import PACKAGE
 from asymlasso.study.code import code_hash, load
 from asymlasso.study.records import FORMAT, digest, file_hash, read_json, read_record, write_json
 
@@ -43,6 +44,16 @@ def _check(paths: list[str]) -> tuple[list[str], dict[str, str | None]]:
     return needs, hashes
 
 
+def _check_code(recipe: dict[str, Any], since: float) -> None:
+    """Refuse code that is not the recipe's. Hashing the package is slow, so dates go first."""
+    functions = {recipe["settings"].get("function"): recipe["own_code"]}
+    if any(path.stat().st_mtime > since for path in PACKAGE.rglob("*.py")):
+        functions[recipe["function"]] = recipe["code"]
+    for function, expected in functions.items():
+        if function and code_hash(function) != expected:
+            raise InputError(f"the code of {function} was edited during the run: run again")
+
+
 def _versions() -> dict[str, str]:
     loaded = {name: sys.modules[name] for name in _LIBRARIES.split() if name in sys.modules}
     return {"python": platform.python_version()} | {n: m.__version__ for n, m in loaded.items()}
@@ -53,8 +64,7 @@ def execute(inputs: Files, outputs: Files, threads: int) -> None:
     recipe, (needs, hashes) = read_json(saved), _check(_recorded(inputs))
     function = load(recipe["function"])
     parameters = inspect.signature(function).parameters
-    if (own := recipe["settings"].get("function")) and code_hash(own) != recipe["own_code"]:
-        raise InputError(f"{own} was edited during the run: run again")
+    _check_code(recipe, saved.stat().st_mtime)
     if "folder" in parameters:
         outputs["folder"] = [record.with_suffix("").as_posix()]
         shutil.rmtree(record.with_suffix(""), ignore_errors=True)

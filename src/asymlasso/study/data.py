@@ -51,7 +51,7 @@ def _drawn(drawn: Any, n: int, cells: list[Any], folds: list[Any], seed: int) ->
         truth[name] = np.array(values, float)
     if len(sample.y) != n:
         raise InputError(f"returned {len(sample.y)} rows")
-    sample, assigned = plan_folds(sample, *folds, drawn.get("cluster"), seed)
+    sample, assigned = plan_folds(sample, *folds, drawn.get("cluster"), seed)  # type: ignore
     if np.asarray(drawn["X"]).dtype == np.float32:
         sample, test = (replace(each, X=each.X.astype(np.float32)) for each in (sample, test))
     return _row(sample, assigned, test) | truth | {"centred": "shift" in drawn}

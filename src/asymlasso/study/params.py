@@ -48,7 +48,8 @@ def sources(config: Config, name: str) -> list[str]:
 
 def check_functions(config: Config) -> None:
     """Refuse a method or generator that is not there, before any job runs."""
-    for owner in (*config.studies, *config.datasets):
+    owners: list[Any] = [*config.studies, *config.datasets]
+    for owner in owners:
         designs = (named(config.designs, name).generator for name in getattr(owner, "designs", ()))
         for function in filter(None, (*designs, *(m.function for m, *_ in config.variants(owner)))):
             load(function)
@@ -173,7 +174,8 @@ def tasks(config: Config, source: str, method: str | None = None) -> dict[str, P
 
 def about(config: Config, name: str) -> Params:
     """What the scores and the report are told of a study or data set."""
-    owner, methods, sweep = config.owner(name), {}, {}
+    owner, methods = config.owner(name), {}
+    sweep: dict[str, list[Any]] = {}
     for method, swept, settings in config.variants(owner):
         methods[method.name] = method.model_dump(include={"name", "title", "model"}) | {
             "external": method.own,
