@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -38,36 +39,40 @@ def _refits(settings: Settings) -> bool:
     return settings.lam in ("bic", "ebic") or (settings.lam == "cv" and not settings.ridge)
 
 
-def _start(fitter: Fitter, path: FoldPath, i: int, other: Model | None) -> tuple[Model, Estimate]:
-    """The i-th model on the path, or the last before it that leaves two rows for each parameter,
-    joined with another."""
-    for beta in (*path.beta[i::-1], 0 * path.beta[0]):
-        model = fitter.models.union([fitter.models.of(beta), *filter(None, [other])])
-        if 2 * model.size * fitter.copies < np.count_nonzero(fitter.row_weights(path.split.train)):
+def _start(
+    fitter: Fitter, path: FoldPath, i: int, other: Model | None, full: bool
+) -> tuple[Model, Estimate]:
+    """The i-th model on the path, or with `full` that of all groups, joined with another.
+    A model needs two rows for each parameter, or else an earlier one on the path is taken."""
+    models, rows = fitter.models, np.count_nonzero(fitter.row_weights(path.split.train))
+    every = [models.create(models.varies, models.linked & False)] if full else []
+    for model in chain(every, map(models.of, [*path.beta[i::-1], 0 * path.beta[0]])):
+        model = models.union([model, other]) if other else model
+        if 2 * model.size * fitter.copies < rows:
             break
-    return model, (beta, path.intercept[i])
+    return model, (path.beta[i], path.intercept[i])
 
 
-def _centre(fitter: Fitter, path: FoldPath, i: int) -> Refit | None:
+def _centre(fitter: Fitter, path: FoldPath, i: int, full: bool) -> Refit | None:
     """The tested model at tau = 0.5, where the data usually hold the most information."""
     settings = fitter.settings
     if settings.tau == 0.5 or not settings.fit_intercept:
         return None
     central = Fitter(fitter.sample, fitter.folds, settings.model_copy(update={"tau": 0.5}))
     beta, intercept, _, _ = pivotal_pilot(central, central.splits[0], generosity=1.0)
-    model, _ = _start(central, path, i, central.models.of(beta))
+    model, _ = _start(central, path, i, central.models.of(beta), full)
     return Stepwise(central, central.splits[0]).run(model, (beta, intercept))
 
 
-def _search(candidates: Candidates) -> Callable[[int], Refit]:
+def _search(candidates: Candidates, full: bool = False) -> Callable[[int], Refit]:
     """The stepwise search from the best candidate, on the split with a given number."""
     fitter, (curve, i) = candidates.fitter, candidates.places[candidates.best]
-    centre = _centre(fitter, curve.paths[0], i)
+    centre = _centre(fitter, curve.paths[0], i, full)
     model, beta = (centre.model, centre.beta) if centre else (None, None)
 
     @cache
     def search(k: int) -> Refit:
-        start = _start(fitter, curve.paths[k], i, model)
+        start = _start(fitter, curve.paths[k], i, model, full)
         return Stepwise(fitter, fitter.splits[k], beta).run(*start)
 
     return search
@@ -95,9 +100,9 @@ def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:
         settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
         plain = Fitter(fitter.sample, fitter.folds, settings)
         shrunken = Candidates(plain, equal_weights(plain), False, jobs)
-        # Its larger model may hold groups that only matter together, which no single step adds.
-        if not _leaves_signal((again := _search(shrunken))(0)):
-            search = again
+    # Groups that only matter together are found by no single step, but survive one from above.
+    if not _leaves_signal((again := _search(shrunken, full=True))(0)):
+        search = again
     return min(
         _sparse(candidates, search, jobs),
         shrunken.tuning(shrunken.best, refit=False, adaptive=shrunken is candidates),
