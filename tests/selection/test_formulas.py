@@ -98,9 +98,9 @@ def test_the_saddlepoint_gives_the_tail_of_the_f_law(f):
 
 
 def test_with_one_column_left_the_leftover_test_is_twice_the_t_test():
-    sample = Sample.create(X, y + 0.2 * X[:, GROUPS == 4][:, 0], GROUPS)
+    sample = Sample.create(X, y + 0.35 * X[:, GROUPS == 4][:, 0], GROUPS)
     expected = sm.OLS(sample.y, sm.add_constant(X)).fit().pvalues[1:][GROUPS == 4][0]
-    assert 1e-4 < expected < 0.2
+    assert 1e-6 < expected < 0.02
     found = leftover_p_value(refit_of(sample, [0, 1, 2, 3, 5]))
     assert found == pytest.approx(2 * expected, rel=0.1)
 

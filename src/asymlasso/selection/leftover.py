@@ -13,7 +13,7 @@ from asymlasso.selection.likelihood import Refit
 from asymlasso.selection.quadratic import Quadratic
 
 _BISECTIONS = 50
-_HOPELESS = 0.05  # a p-value that needs no inflation, which takes a pass over Z, to fail
+SIGN = 0.05  # the p-value below which a closer look is worth its time
 _MOST_LEVERAGE = 0.9  # beyond this, a residual says nothing of its row's variance
 _RANK = 1e-12  # of the largest eigenvalue: a component below this is rounding
 
@@ -54,13 +54,14 @@ def _components(here: Quadratic, left: np.ndarray, scale: np.ndarray) -> tuple[n
     return values, coefficients
 
 
-def leftover_p_value(refit: Refit) -> float:
-    """For a refit to all rows."""
+def leftover_p_value(refit: Refit) -> float | None:
+    """For a refit to all rows. None if there is no sign of signal, even taking the rows as
+    independent and their variances as equal."""
     here, u, free = Quadratic(refit, refit.model), refit.slopes, refit.n - refit.spent
     variance = here.partial_scores()[1]
     left = np.flatnonzero(variance < np.inf)
     if not (len(left) and u.any() and free > 1):
-        return 1.0
+        return None
     values, coefficients = _components(here, left, np.sqrt(variance[left]))
     slopes = refit.scores @ coefficients / refit.n  # of u on the components
     shares = slopes**2 * refit.n / (u @ u)
@@ -72,12 +73,13 @@ def leftover_p_value(refit: Refit) -> float:
         return chance_above_zero(np.append(weights, -ratio), counts)
 
     def p_value(weights: np.ndarray) -> float:
-        if (plain := chance(weights)) > _HOPELESS:
-            return plain
         z = (refit.fitter.scaling.Z @ coefficients).T
         leverage = np.minimum(refit.weights * np.sum(z**2, axis=0) / refit.n, _MOST_LEVERAGE)
         noise = (u - refit.weights * (slopes @ z)) / np.sqrt(1 - leverage)
         [unequal], [effect] = refit.inflation((z * np.sqrt(weights)[:, None])[None], noise)
         return chance(weights, unequal, effect)
 
-    return min(2 * min(p_value(values), p_value(np.ones(len(values)))), 1.0)
+    tests = values, np.ones(len(values))
+    if len(tests) * min(map(chance, tests)) > SIGN:
+        return None
+    return min(len(tests) * min(map(p_value, tests)), 1.0)

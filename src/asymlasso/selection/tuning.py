@@ -6,10 +6,12 @@ from functools import cache
 from itertools import chain
 
 import numpy as np
+from scipy.special import ndtri
 
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.candidates import Candidates, Tuning, fusions
+from asymlasso.selection.criteria import paired_error
 from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.leftover import leftover_p_value
 from asymlasso.selection.likelihood import Refit, error_rate
@@ -87,27 +89,30 @@ def _sparse(candidates: Candidates, search: Callable[[int], Refit], jobs: int) -
     return replace(tuning, blocks=model.blocks, kept=model.kept)
 
 
-def _leaves_signal(refit: Refit) -> bool:
-    return leftover_p_value(refit) < LEFTOVER * error_rate(refit.fitter)
-
-
 def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:
     """The sparse model, unless it leaves signal out and a shrunken fit predicts better."""
     fitter, search, shrunken = candidates.fitter, _search(candidates), candidates
-    if not _leaves_signal(search(0)):
+    if (p_value := leftover_p_value(search(0))) is None:
         return _sparse(candidates, search, jobs)
     if (fitter.settings.penalty, fitter.settings.pilot) == ("adaptive", "group_lasso"):
         settings = fitter.settings.model_copy(update={"penalty": "lasso", "cv_rule": "min"})
         plain = Fitter(fitter.sample, fitter.folds, settings)
         shrunken = Candidates(plain, equal_weights(plain), False, jobs)
-    # Groups that only matter together are found by no single step, but survive one from above.
-    if not _leaves_signal((again := _search(shrunken, full=True))(0)):
-        search = again
-    return min(
+    level = LEFTOVER * error_rate(fitter)
+    if p_value < level:
+        # Groups that only matter together are added by no single step, but none drops them either.
+        again = _search(shrunken, full=True)
+        if (left := leftover_p_value(again(0))) is None or left >= level:
+            search = again
+    rivals = (
         _sparse(candidates, search, jobs),
         shrunken.tuning(shrunken.best, refit=False, adaptive=shrunken is candidates),
-        key=lambda tuning: fitter.losses(np.nan_to_num(tuning.held_out)) @ fitter.scaling.share,
     )
+    ours, theirs = (fitter.losses(np.nan_to_num(each.held_out)) for each in rivals)
+    share = fitter.scaling.share
+    # Where the score tests fall short, the held-out losses have to give the evidence.
+    margin = 0 if p_value < level else -ndtri(level) * paired_error(ours, theirs, share)
+    return rivals[int((ours - theirs) @ share > margin)]
 
 
 @one_blas_thread
