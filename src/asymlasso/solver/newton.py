@@ -27,7 +27,7 @@ from asymlasso.solver.types import Data
 # From this many rows, and this many columns for each, conjugate gradients beat forming Z'Z.
 _ITERATIVE_ROWS, _ITERATIVE_RATIO = 100, 3
 # The rows of Z that the preconditioner keeps: this many for each column, or this share of all.
-_KEPT, _KEPT_SHARE = 1.2, 1 / 8
+_KEPT, _KEPT_SHARE = 1.2, 1 / 5
 _ERROR = 0.02  # of the residual, relative to s. It bounds that of d, in the Hessian's norm
 _MOST_ITERATIONS = 60
 
