@@ -130,8 +130,8 @@ def test_own_methods_and_generators_share_the_tables_and_have_run_times(report):
     assert table.exact[2, "ridge"] == 0 < table.exact[2, "default"]
     assert table.true_found.isna().tolist() == [True, True, False, False]  # no true group at 0
     times = pd.read_csv(report.parent / "times/s.csv")
-    assert times.method.tolist() == ["default", "ridge"] and (times.seconds > 0).all()
-    assert "seconds" not in Page(report.with_suffix(".html")).text
+    assert times.method.tolist() == ["default", "ridge"] and (times.milliseconds > 0).all()
+    assert "CPU" not in Page(report.with_suffix(".html")).text
 
 
 @pytest.mark.parametrize("kind", sorted(set(studies.KINDS) - {"selection", "sensitivity"}))

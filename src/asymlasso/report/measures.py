@@ -79,7 +79,7 @@ MEASURES = {
     "slope": Measure("slope", _slope),
     "predicted_slope": Measure("predicted slope", _predicted_slope),
     "slope_excess": Measure("slope − predicted", _slope_excess),
-    "seconds": Measure("CPU seconds per fit", lambda f: median(f["seconds"]), "log"),
+    "milliseconds": Measure("CPU ms per fit", lambda f: median(1000 * f["seconds"]), "log"),
 }
 # For captions, where a label does not explain itself.
 MEANINGS = {

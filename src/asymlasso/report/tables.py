@@ -19,7 +19,7 @@ from asymlasso.results.text import write_csv
 
 MOST_ROWS, MOST_COLUMNS = 150, 40  # in print; the CSV file has everything
 # What a float holds at \footnotesize in an 11 pt article, the narrower of the two layouts.
-_CHARACTERS, _LINES = 86, 34
+_CHARACTERS, _LINES = 86, 30
 _WRAP = 40  # characters in a line of a cell of text
 
 _ESCAPES = str.maketrans(

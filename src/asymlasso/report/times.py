@@ -17,9 +17,9 @@ def _exhibits(path: Path, about: About) -> Iterator[Exhibit]:
     study, name = "designs" in about, about["name"]
     keys, caption = [*["design", "n"] * study, "q", "method"], f"{about['title']}: the median fit."
     times = (with_cells if study else with_names)(pd.read_parquet(path), about)
-    rows = summarise(times, keys, ["seconds"])
-    yield Plot(name, caption, rows, keys, "seconds", ["method"], "log").dots(keys[-3:-1])
-    yield Table(name, caption, rows, keys, ["seconds"], ["method"])
+    rows = summarise(times, keys, ["milliseconds"])
+    yield Plot(name, caption, rows, keys, "milliseconds", ["method"], "log").dots(keys[-3:-1])
+    yield Table(name, caption, rows, keys, ["milliseconds"], ["method"])
 
 
 def run(seconds: list[Path], times: Path, abouts: list[About]) -> None:
