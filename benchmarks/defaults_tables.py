@@ -13,8 +13,7 @@ from publish import DOCS, markdown, replace_section
 CELL = ["design", "errors", "n", "tau", "q"]
 PEERS = {"grpreg_ebic": "grpreg", "omp": "OMP", "conquer": "conquer"}
 RECOVERY = {
-    "centre": "anchor anchor_upper uneven uneven_upper factors factors_upper "
-    "wide many_or_graded cauchy unequal",
+    "centre": "anchor* uneven* factors* wide many_or_graded cauchy unequal",
     "hard": "noise noise_upper tail far_tail serial correlated scale",
     "fresh": "survey volatility genes",
 }
@@ -59,10 +58,11 @@ def tables(read):
     def losses(own):
         loss = own["test_loss"]
         return (
-            ratio(loss[each], loss["group_lasso"]) for each in ("default", "grpreg_ebic", "omp")
+            ratio(loss[each], loss["group_lasso"]) if each in loss else ""
+            for each in ("default", "grpreg_ebic", "omp")
         )
 
-    yield "prediction", table(read("prediction"), ["asymlasso", "grpreg", "OMP"], losses)
+    yield "prediction", table(read("prediction*"), ["asymlasso", "grpreg", "OMP"], losses)
 
     def blocks(own):
         error, exact = own["squared_error"], own["blocks_exact"]["fused"].astype(float)

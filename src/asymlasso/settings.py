@@ -131,6 +131,18 @@ class Settings(BaseModel):
         """The power of the pilot's norms in the weights: gamma, for the adaptive penalty alone."""
         return self.gamma if self.penalty == "adaptive" else 0.0
 
+    @property
+    def refits(self) -> bool:
+        """Whether the selected model is refitted, unless a shrunken fit turns out better."""
+        if self.refit != "auto":
+            return self.refit
+        return self.lam in ("bic", "ebic") or (self.lam == "cv" and not self.ridge)
+
+    @property
+    def tests(self) -> bool:
+        """Whether likelihood-ratio tests revise the model that cross-validation chose."""
+        return (self.lam, self.cv_rule) == ("cv", "paired")
+
     def up_to(self, stage: Stage) -> dict[str, Any]:
         """The settings that decide a stage's result, as plain data."""
         stages = list(_FIRST_READ)

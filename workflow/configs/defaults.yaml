@@ -77,14 +77,20 @@ studies:
     designs: [anchor]
     errors: [exponential]
     sizes: [200]
+    qs: [2]
     methods: [default, oracle, grpreg_ebic, omp]
     replication_factor: 4
   - &uneven { name: uneven, designs: [uneven], errors: [t5], sizes: [300], <<: *anchor }
   - &factors { name: factors, designs: [factors], errors: [gamma2], sizes: [300], <<: *anchor }
+  # The peers fit least squares, so they are not run again for each q.
+  - { name: anchor_lq, <<: [&lq { qs: [1, 1.5], methods: [default, oracle] }, *anchor] }
+  - { name: uneven_lq, <<: [*lq, *uneven] }
+  - { name: factors_lq, <<: [*lq, *factors] }
   - { name: anchor_upper, <<: [&upper { sizes: [1000], taus: [0.9], qs: [2] }, *anchor] }
   - { name: uneven_upper, <<: [*upper, *uneven] }
   - { name: factors_upper, <<: [*upper, *factors] }
-  - { name: prediction, designs: [weak, collinear], methods: [default, group_lasso, grpreg_ebic, omp], <<: *anchor }
+  - &prediction { name: prediction, designs: [weak, collinear], methods: [default, group_lasso, grpreg_ebic, omp], <<: *anchor }
+  - { name: prediction_lq, methods: [default, group_lasso], <<: [*lq, *prediction] }
   - { name: blocks, kind: fusion, designs: [blocks], sizes: [100, 200, 800], qs: [1], methods: [fused, default, grpreg_ebic, omp], <<: *anchor }
 
   - &noise { name: noise, designs: [noise], sizes: [150], qs: [2], <<: *anchor }

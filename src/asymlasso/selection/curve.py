@@ -11,7 +11,9 @@ from asymlasso.selection.paths import FoldPath, Scorer, descend
 from asymlasso.selection.threads import each
 from asymlasso.selection.weights import CONCAVE, Weights, weights_at
 
-_STEP, _PATIENCE = 0.75, 5  # finer than the scatter of a cross-validated lambda between seeds
+# The grid's step, and how many points it goes past the least criterion. The fine one is finer than
+# the scatter of a cross-validated lambda. The coarse one is enough for a start of the tests.
+_FINE, _COARSE = (0.75, 5), (0.55, 3)
 
 
 class Curve:
@@ -47,7 +49,8 @@ class Curve:
 
         if isinstance(settings.lam, str) and settings.lam != "rate":
             top = self._top()
-            descend(lambda grid: self._extend(top * grid), _STEP, _PATIENCE)
+            is_start = settings.tests and settings.refits
+            descend(lambda grid: self._extend(top * grid), *(_COARSE if is_start else _FINE))
         else:
             self._extend(np.array([self._rate() if settings.lam == "rate" else settings.lam]))
 

@@ -35,12 +35,6 @@ def needs_folds(sample: Sample, settings: Settings) -> bool:
     return _cross_validates(sample, settings) or is_cross_validated(sample, settings)
 
 
-def _refits(settings: Settings) -> bool:
-    if settings.refit != "auto":
-        return settings.refit
-    return settings.lam in ("bic", "ebic") or (settings.lam == "cv" and not settings.ridge)
-
-
 def _start(
     fitter: Fitter, path: FoldPath, i: int, other: Model | None, full: bool
 ) -> tuple[Model, Estimate]:
@@ -125,14 +119,13 @@ def select_lambda(
     jobs: int = 1,
 ) -> Tuning:
     """Cross-validation scores the fitted loss, with each fold's own weights."""
-    validates, refit = _cross_validates(sample, settings), _refits(settings)
+    validates, refit = _cross_validates(sample, settings), settings.refits
     if validates and folds is None:
         raise InputError("cross-validation needs folds")
     fitter = Fitter(sample, folds if validates else None, settings)
-    tests = settings.lam == "cv" and settings.cv_rule == "paired"
     with np.errstate(invalid="ignore"):  # infinite losses have no standard error
-        candidates = Candidates(fitter, weights, refit and not tests, jobs)
-    if not tests:
+        candidates = Candidates(fitter, weights, refit and not settings.tests, jobs)
+    if not settings.tests:
         return candidates.tuning(candidates.first(candidates.size), refit)
     if not refit:
         return candidates.tuning(candidates.nearest(_search(candidates)(0).model), refit)
