@@ -208,3 +208,10 @@ def test_a_yielding_row_solves_its_equation(q):
         for v, g in zip(r, give, strict=True)
     ]
     np.testing.assert_allclose(scores._yielding_psi(r, give, 0.8, q), expected, atol=0.01)
+
+
+def test_many_coefficients_bias_the_intercept_in_a_tail_but_not_at_the_median():
+    sample, terms = normal(800, 100), np.eye(101)[:2]
+    tail, centre = (inferred(sample, tau=tau, q=1).intervals(0.95, terms) for tau in (0.1, 0.5))
+    assert ["biased" in reason for reason in tail.withheld] == [True, False]
+    assert not centre.withheld.any()

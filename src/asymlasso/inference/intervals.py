@@ -16,6 +16,7 @@ _FAR_TAIL = 10  # with n * min(tau, 1 - tau) below this, a few large errors deci
 # this share of the variance: they would cross the fit only absurdly far away.
 _SLIGHT = 0.1
 _SPARE = 0.2  # of a typical row's influence: how far a score must be able to pass its limit
+_BIASED = 2.0  # in simulations, this measure of the bias means half a standard error
 _ROUNDING = 1e-7  # relative: so that a bound at a tied value of y holds that value
 _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
 
@@ -94,11 +95,21 @@ def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndar
     return np.asarray(t[:, None] + np.maximum(shifts, losses))
 
 
+def _biased(sandwich: Sandwich, z: np.ndarray) -> np.ndarray:
+    """For each column of influences, whether its bias is too large for an interval. A fit with many
+    parameters falls short of the tail, in each row by an amount that grows with its leverage."""
+    basis, tail = sandwich.design.basis, tail_share(sandwich)
+    leverage = sandwich.sample.sample_weight * np.einsum("ik,ik->i", basis, basis)
+    deviation = np.sqrt(tail * (1 - tail) * np.sum(z**2, axis=0))
+    return np.asarray(np.abs(leverage @ z) * (0.5 - tail) > _BIASED * deviation)
+
+
 def _unsupported(
     sandwich: Sandwich, contrasts: np.ndarray, z: np.ndarray, level: float
 ) -> np.ndarray:
     """For each contrast, why the design cannot support an interval, or ""."""
     reasons = np.full(len(contrasts), "", object)
+    reasons[_biased(sandwich, z)] = "with this many coefficients, it is biased at this tau"
     if sandwich.dependence.unit is not None:
         units = sandwich.dependence.effective_units(z)
         few = units < FEWEST_UNITS
