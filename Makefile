@@ -25,6 +25,7 @@ claims: .venv/installed
 
 defaults: .venv/installed
 	$(RUN) snakemake --cores all --configfile workflow/configs/defaults.yaml --directory .defaults
+	$(RUN) python benchmarks/defaults_tables.py .defaults
 
 lock:
 	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

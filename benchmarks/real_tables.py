@@ -33,7 +33,7 @@ from asymlasso.settings import Settings
 LOSSES = (0.5, 2), (0.5, 1), (0.9, 1)
 SPECTRA = [("modeldata", "meats", part) for part in ("fat", "water", "protein")]
 PARTS = 3  # each is the test set once
-ABSURD = 1e3  # a term's standard error times its column's spread, over the response's spread
+ABSURD = 10  # a term's standard error times its column's spread, over the response's spread
 
 
 def load(package, item):
