@@ -48,7 +48,7 @@ def test_the_joint_test_does_not_depend_on_the_reference_level():
 def test_with_quantregs_density_the_wald_form_across_tau_is_its_anova(monkeypatch):
     sample = engel()
 
-    def hendricks_koenker(basis, weights, r, tau, q):
+    def hendricks_koenker(basis, weights, r, tau, q, step):
         h = hall_sheather(len(r), tau)
         low, high = (fitted(sample, tau=t, q=1)[0] for t in (tau - h, tau + h))
         return 2 * h / (sample.X @ (high.coef - low.coef) + high.intercept - low.intercept)

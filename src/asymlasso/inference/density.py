@@ -32,10 +32,11 @@ def _crowding(r: np.ndarray, parameters: int, below: float, q: float) -> np.ndar
 
 
 def curvatures(
-    basis: np.ndarray, weights: np.ndarray, r: np.ndarray, tau: float, q: float
+    basis: np.ndarray, weights: np.ndarray, r: np.ndarray, tau: float, q: float, step: float
 ) -> np.ndarray:
     """Positive, for residuals r that are not all 0. Below q = 2, psi' is infinite at 0, and is
-    averaged over a window around 0, as in Powell's (1991) estimate."""
+    averaged over a window around 0, as in Powell's (1991) estimate. The window is at least as
+    wide as `step`, the distance between tied values of y."""
     n, k = basis.shape
     if q >= 2:
         h = q * (q - 1) * np.where(r < 0, 1 - tau, tau) * np.abs(r) ** (q - 2)
@@ -45,7 +46,7 @@ def curvatures(
     size = np.sort(np.abs(u))
     below = np.clip(np.mean(r < 0) + np.mean(r == 0) / 2, 1 / n, 1 - 1 / n)
     inside = min(int(2 * hall_sheather(n, below) * n) + 1 + k, n)
-    width = max(size[inside - 1], size[size > 0][0]) * (1 + 1e-6)  # it holds the row on its edge
+    width = max(size[inside - 1], size[size > 0][0], step / 2) * (1 + 1e-6)  # with its edge's row
     h = (psi(u + width, tau, q) - psi(u - width, tau, q)) / (2 * width)
     h *= 1 - _crowding(r, k, below, q)
     leverage = weights * np.einsum("ik,ik->i", basis, basis)

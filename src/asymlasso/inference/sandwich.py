@@ -87,7 +87,8 @@ class Sandwich:
         """Whether ties in y put so many more rows on the fit than it has parameters that they count
         beside the scores' deviation. The estimate is then far from normal."""
         (n, k), tau = self.design.basis.shape, self.settings.tau
-        return bool(np.count_nonzero(self.residuals == 0) - k > np.sqrt(n * tau * (1 - tau)) / 2)
+        size = np.abs(self.residuals)  # where the optimum is flat, the fit can lie between two ties
+        return bool(np.count_nonzero(size == size.min()) - k > np.sqrt(n * tau * (1 - tau)) / 2)
 
     @cached_property
     def parameters(self) -> np.ndarray:
@@ -96,7 +97,9 @@ class Sandwich:
     @cached_property
     def curvature(self) -> np.ndarray:
         tau, q = self.settings.tau, self.settings.q
-        return curvatures(self.design.basis, self.sample.sample_weight, self.residuals, tau, q)
+        steps = np.diff(np.unique(self.sample.y)) if self.tied else ()
+        s, step = self.sample.sample_weight, float(min(steps, default=0))
+        return curvatures(self.design.basis, s, self.residuals, tau, q, step)
 
     @cached_property
     def bread(self) -> np.ndarray:
