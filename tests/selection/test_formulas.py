@@ -19,6 +19,7 @@ from asymlasso.selection.likelihood import Refit, curvature
 from asymlasso.selection.quadratic import Quadratic
 from asymlasso.selection.stepwise import Stepwise
 from asymlasso.selection.terms import Terms
+from asymlasso.selection.tuning import _paired_margin
 from asymlasso.settings import Settings
 
 X, y, GROUPS = random_problem(120, [3, 3, 2, 3, 1, 3])
@@ -138,3 +139,12 @@ def test_compressed_folds_give_the_least_squares_fits_of_their_rows():
     coef, intercept = fitter.to_user(*fitter.refit(fitter.models.of(np.ones(8)), split))
     expected = sm.WLS(b, sm.add_constant(A), weights * (folds != 1)).fit().params
     np.testing.assert_allclose(np.append(intercept, coef), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("serial", [False, True])
+def test_the_paired_test_is_students_on_rows_or_on_folds(serial):
+    sample, folds = Sample.create(X, y, GROUPS), make_folds(120, 5, "blocked")
+    fitter = Fitter(Sample(**vars(sample) | {"serial": serial}), folds, Settings())
+    units = y.reshape(5, -1).mean(axis=1) if serial else y
+    expected = stats.t(len(units) - 1).isf(0.01) * stats.sem(units)
+    assert _paired_margin(fitter, y, 0.01) == pytest.approx(expected)

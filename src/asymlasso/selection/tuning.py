@@ -6,12 +6,11 @@ from functools import cache
 from itertools import chain
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample
 from asymlasso.selection.candidates import Candidates, Tuning, fusions
-from asymlasso.selection.criteria import paired_error
 from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.leftover import leftover_p_value
 from asymlasso.selection.likelihood import Refit, error_rate
@@ -103,10 +102,20 @@ def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:
         shrunken.tuning(shrunken.best, refit=False, adaptive=shrunken is candidates),
     )
     ours, theirs = (fitter.losses(np.nan_to_num(each.held_out)) for each in rivals)
-    share = fitter.scaling.share
     # Where the score tests fall short, the held-out losses have to give the evidence.
-    margin = 0 if p_value < level else -ndtri(level) * paired_error(ours, theirs, share)
-    return rivals[int((ours - theirs) @ share > margin)]
+    margin = 0 if p_value < level else _paired_margin(fitter, ours - theirs, level)
+    return rivals[int((ours - theirs) @ fitter.scaling.share > margin)]
+
+
+def _paired_margin(fitter: Fitter, differences: np.ndarray, level: float) -> float:
+    """The mean difference of the held-out losses that Student's test needs. Rows of different
+    folds are nearly independent, so for dependent rows the test is on the folds' sums."""
+    sample, share = fitter.sample, fitter.scaling.share
+    terms = share * (differences - differences @ share)
+    if sample.serial or sample.cluster is not None:
+        terms = np.array([terms[split.test].sum() for split in fitter.splits[1:]])
+    degrees = len(terms) - 1
+    return float(-stdtrit(degrees, level) * np.linalg.norm(terms) * np.sqrt(len(terms) / degrees))
 
 
 @one_blas_thread
