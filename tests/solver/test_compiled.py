@@ -71,9 +71,9 @@ def test_ctrl_c_stops_the_compiled_code(size, name, monkeypatch):
     main = threading.get_ident()
     monkeypatch.setattr(solver, f"follow_by_{name}", interrupted)
     X, y, groups = random_problem(2000, [size] * (1000 // size))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     with pytest.raises(KeyboardInterrupt):
         solve_path(X, y, groups, q=1, lambdas=np.geomspace(1e-3, 1e-4, 50))
-    assert solved == [
-        0,
-        0,
-    ]  # the call that only compiles, and one that ends within its first lambda
+    signal.signal(signal.SIGINT, handler)
+    # The call that only compiles, and one that ends within its first lambda.
+    assert solved == [0, 0]
