@@ -153,3 +153,9 @@ def test_fits_on_threads_leave_blas_as_it_was():
 def test_copies_of_a_row_are_no_new_evidence():
     rng, X = draw(0, 60, 10)
     assert selected(X.repeat(8, axis=0), (2 * X[:, 0] + rng.normal(size=60)).repeat(8)) == [0]
+
+
+def test_a_response_that_floating_point_cannot_hold_is_named_as_the_cause():
+    rng, X = draw(0, 100, 5)
+    with pytest.raises(InputError, match="take its logarithm"):
+        AdaptiveGroupLasso(q=1, max_iter=1).fit(X, 10.0 ** rng.uniform(-40, 40, 100))

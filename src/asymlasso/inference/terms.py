@@ -14,7 +14,7 @@ from asymlasso.selection import Fit
 from asymlasso.selection.threads import one_blas_thread
 from asymlasso.settings import Settings
 
-_ABSURD = 25.0  # deviations of y, by which one standard error of a term may move the fit
+_ABSURD = 10.0  # deviations of y, by which one standard error of a term may move the fit
 _NEGLIGIBLE = 1e-7  # typical residuals: an error that moves it less is rounding
 _NAMED = 3  # aliased groups that a reason lists
 

@@ -59,7 +59,12 @@ class Fitter:
 
     def certified(self, path: Path, name: str) -> Path:
         if not path.converged.all():
-            i, s = path.converged.argmin(), self.settings
+            i, s, y = path.converged.argmin(), self.settings, self.sample.y
+            if (ratio := np.ptp(y) / self.spread(y, self.splits[0])) > 1 / np.finfo(float).eps:
+                raise InputError(
+                    f"the response's range is {ratio:.0e} times its typical deviation, which is "
+                    "more than floating point can fit: take its logarithm, or drop the far rows"
+                )
             raise ConvergenceError(
                 f"the fit did not converge ({name}, lambda = {path.lambdas[i]:.6g}): its gap is "
                 f"{path.gap[i]:.2g}, above tol = {s.tol:g}, with max_iter = {s.max_iter}"

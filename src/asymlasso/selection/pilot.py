@@ -70,10 +70,8 @@ def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
     factor = generosity * np.sqrt(np.mean(norms**2))
     factor /= 1 + 2 * scaling.linked.sum() / len(d)  # a fused group also pays for its links
 
-    (Z, y, weights), path = (
-        fitter.training(split),
-        FoldPath(fitter, plain_weights(fitter), split, "pilot"),
-    )
+    Z, y, weights = fitter.training(split)
+    path = FoldPath(fitter, plain_weights(fitter), split, "pilot")
     path.extend(np.array([path.top]))
     for _ in range(_MOST_ROUNDS):
         beta, intercept, lam, _ = _point(path, -1)
