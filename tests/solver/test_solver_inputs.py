@@ -126,3 +126,14 @@ def test_any_layout_gives_the_same_and_stays_unchanged():
 def test_bad_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         fit(**options)
+
+
+def test_collinear_columns_are_fitted_where_the_fast_svd_fails(monkeypatch):
+    def fail(*_, **__):
+        raise np.linalg.LinAlgError("SVD did not converge")
+
+    X, y, _ = random_problem(40, [1, 1, 1])
+    X[:, 2] = X[:, 1]
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
+    monkeypatch.setattr(np.linalg, "svd", fail)
+    np.testing.assert_allclose(solve_path(X, y, None, lambdas=[0]).coef[0], expected)

@@ -57,6 +57,11 @@ def _components(here: Quadratic, left: np.ndarray, scale: np.ndarray) -> tuple[n
 def leftover_p_value(refit: Refit) -> float | None:
     """For a refit to all rows. None if there is no sign of signal, even taking the rows as
     independent and their variances as equal."""
+    fitter, model, rows = refit.fitter, refit.model, refit.fitter.splits[0]
+    whole = fitter.models.create(model.blocks[fitter.models.groups] >= 0, model.tied)
+    if whole != model and fitter.can_refit(whole, rows):
+        # The question is about groups, not the columns that a sparse-group fit drops within them.
+        refit = Refit(fitter, whole, rows, refit.unit, (refit.beta, refit.intercept))
     here, u, free = Quadratic(refit, refit.model), refit.slopes, refit.n - refit.spent
     variance = here.partial_scores()[1]
     left = np.flatnonzero(variance < np.inf)

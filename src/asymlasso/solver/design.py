@@ -1,7 +1,7 @@
 """The data as the kernels take them: one copy, with the free columns projected out of the rest."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, svd
 
 from asymlasso.solver.columns import CHUNK, RANK, Source
 from asymlasso.solver.compiled import entry
@@ -44,7 +44,10 @@ def orthonormaliser(columns: np.ndarray) -> np.ndarray:
     norms = np.linalg.norm(columns, axis=1)
     inverse = np.divide(1, norms, out=np.zeros(count), where=norms > 0)
     triangle = np.linalg.qr(columns.T, mode="r") if rows > count else columns.T
-    _, values, vectors = np.linalg.svd(triangle * inverse, full_matrices=False)
+    try:
+        _, values, vectors = np.linalg.svd(triangle * inverse, full_matrices=False)
+    except np.linalg.LinAlgError:  # LAPACK's fast driver can fail on many equal singular values
+        _, values, vectors = svd(triangle * inverse, full_matrices=False, lapack_driver="gesvd")
     rank = (values > RANK).sum()
     T = vectors[:rank] / values[:rank, None] * inverse
     if rank < np.count_nonzero(norms):  # of the many such T, the one that gives least-norm fits
