@@ -159,3 +159,8 @@ def test_a_response_that_floating_point_cannot_hold_is_named_as_the_cause():
     rng, X = draw(0, 100, 5)
     with pytest.raises(InputError, match="take its logarithm"):
         AdaptiveGroupLasso(q=1, max_iter=1).fit(X, 10.0 ** rng.uniform(-40, 40, 100))
+
+
+def test_a_perfect_fit_attains_the_level_one_half():
+    _, X = draw(0, 100, 3)
+    assert AdaptiveGroupLasso(q=1).fit(X, X[:, 0] / 3 - X[:, 1]).attained_level_ == 0.5

@@ -19,7 +19,8 @@ def tau_from_errors(errors: ArrayLike, q: float, weights: np.ndarray | None = No
 def attained_level(y: ArrayLike, fitted: ArrayLike, weights: np.ndarray | None = None) -> float:
     """The quantile level that a fit attains: the share of y below it, ties counting half."""
     residuals = np.asarray(y) - np.asarray(fitted)
-    tied = np.abs(residuals) <= 1e-8 * np.abs(residuals).mean()
+    rounding = max(1e-8 * np.abs(residuals).mean(), 1e-13 * np.abs(np.asarray(y)).mean())
+    tied = np.abs(residuals) <= rounding
     return float(np.average(np.where(tied, 0.5, residuals < 0), weights=weights))
 
 
