@@ -194,3 +194,12 @@ def test_threads_change_nothing():
 def test_a_fold_that_does_not_converge_is_named():
     with pytest.raises(ConvergenceError, match=r"pilot, all rows, lambda = .*gap is"):
         run(q=1, max_iter=1)
+
+
+@pytest.mark.parametrize("q", [1, 1.5])
+def test_paths_that_give_up_their_copy_of_the_data_go_on_where_they_were(q, monkeypatch):
+    kept = run(q=q)
+    monkeypatch.setattr("asymlasso.selection.paths._MOST_CELLS", 0)
+    dropped = run(q=q)
+    np.testing.assert_allclose(dropped.tuning.criterion, kept.tuning.criterion, rtol=1e-2)
+    np.testing.assert_allclose(dropped.fit.coef, kept.fit.coef, atol=1e-6)

@@ -11,7 +11,7 @@ from asymlasso.solver import Path, Solver, Weights
 
 _SMALLEST = 1e-12  # of lambda, as a share of the first: what follows is rounding
 _FLAT = 1e-3  # a fall in lambda over which no change means that none will come
-_MOST_CELLS = 1e9  # in the folds' copies of the data; with more, only one exists at a time
+_MOST_CELLS = 3e8  # in the folds' copies of the data; with more, only one exists at a time
 _SAME, _WORSE = 1 + 1e-4, 1.05  # ratios of two criteria
 
 
