@@ -10,10 +10,10 @@ from fits import engel, factor, fitted, inferred, normal, table
 from scipy import signal, stats
 
 from asymlasso.inference import standard_errors
-from asymlasso.inference.density import hall_sheather
 from asymlasso.inference.dependence import bandwidth
 from asymlasso.sample import Sample
 from asymlasso.selection import tau_from_law
+from asymlasso.selection.likelihood import hall_sheather
 from asymlasso.selection.theory import limit_variance
 
 

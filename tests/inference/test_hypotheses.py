@@ -11,9 +11,9 @@ from statsmodels.stats.multitest import multipletests
 
 from asymlasso.errors import InputError
 from asymlasso.inference import equality_p_values, hypotheses, p_values, selection_frequencies
-from asymlasso.inference.density import hall_sheather
 from asymlasso.inference.resampling import combine_splits, holm, random_half
 from asymlasso.sample import Sample
+from asymlasso.selection.likelihood import hall_sheather
 from asymlasso.settings import Settings
 
 

@@ -1,21 +1,14 @@
 """The loss's expected curvature E[psi'(e_i)] in each row. At q = 1, the error's density."""
 
 import numpy as np
-from scipy.special import ndtri
 
 from asymlasso.inference.scale import fit_scale
 from asymlasso.loss import psi
+from asymlasso.selection.likelihood import hall_sheather
 
 # A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
 # window for each parameter. A rare level then borrows its density, and a large sample does not.
 _POOLED = 10.0
-
-
-def hall_sheather(n: int, tau: float) -> float:
-    """Hall and Sheather's (1988) bandwidth for the density at a quantile, in units of tau."""
-    z = ndtri(tau)
-    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    return float((ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3))
 
 
 def _crowding(r: np.ndarray, parameters: int, below: float, q: float) -> np.ndarray:

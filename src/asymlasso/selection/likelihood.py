@@ -35,13 +35,18 @@ def critical_value(d: int, degrees: int, level: float) -> float:
     return float(degrees * (1 - rest) / rest) if rest > 0 else np.inf
 
 
+def hall_sheather(n: int, tau: float) -> float:
+    """Hall and Sheather's (1988) bandwidth for the density at a quantile, in units of tau."""
+    z = ndtri(tau)
+    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return float((ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3))
+
+
 def window(r: np.ndarray, parameters: int) -> tuple[float, int]:
     """The half-width around 0 that holds Hall and Sheather's (1988) share of the residuals, and
     that number of them. It is widened for the residuals that the parameters pull towards 0."""
     n, size = len(r), np.abs(r)
-    z = ndtri(np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
-    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    share = 2 * (1.96**2 * 1.5 * density**2 / (2 * z**2 + 1) / n) ** (1 / 3)
+    share = 2 * hall_sheather(n, np.clip(np.mean(r < 0), 1 / n, 1 - 1 / n))
     count = min(int(share * n) + 2 * parameters + 1, n)
     return float(np.partition(size, count - 1)[count - 1] or size[size > 0].min()), count
 
