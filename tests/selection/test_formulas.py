@@ -148,3 +148,13 @@ def test_the_paired_test_is_students_on_rows_or_on_folds(serial):
     units = y.reshape(5, -1).mean(axis=1) if serial else y
     expected = stats.t(len(units) - 1).isf(0.01) * stats.sem(units)
     assert _paired_margin(fitter, y, 0.01) == pytest.approx(expected)
+
+
+def test_clusters_of_equal_rows_inflate_a_test_to_that_of_their_means():
+    rng, cluster = np.random.default_rng(0), np.arange(400) // 10
+    A, b = sm.add_constant(rng.normal(size=(40, 8))), rng.normal(size=40)
+    sample = Sample.create(A[cluster, 1:], b[cluster])
+    refit = refit_of(Sample(**vars(sample) | {"cluster": cluster}), range(8))
+    _, effect = Quadratic(refit, refit.model).inflation(Terms.of(refit.fitter.models, refit.model))
+    expected = (sm.OLS(b, A).fit().bse / sm.OLS(b[cluster], A[cluster]).fit().bse)[1:] ** 2
+    np.testing.assert_allclose(effect, expected, rtol=1e-6)
