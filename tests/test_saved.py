@@ -12,7 +12,7 @@ from asymlasso import AdaptiveGroupLasso, cli
 from asymlasso.cli import predict
 from asymlasso.cli.options import describe_run
 from asymlasso.data.prepare import prepare
-from asymlasso.data.spec import Dataset
+from asymlasso.data.spec import Dataset, Reading
 from asymlasso.errors import InputError, PredictionWarning
 from asymlasso.saved import SavedModel
 
@@ -152,8 +152,8 @@ def test_only_quantiles_are_put_on_the_original_scale(houses):
 
 
 def test_output_is_whole_or_absent(houses, tmp_path, monkeypatch, capsys):
-    def fill_the_disk(table, stream):
-        stream.write("row,prediction\n2,1.2")
+    def fill_the_disk(table, path):
+        path.write_text("row,prediction\n2,1.2")
         raise OSError(28, "No space left on device")
 
     command = ["predict", str(houses), str(houses / "new.csv"), "--out"]
@@ -161,7 +161,7 @@ def test_output_is_whole_or_absent(houses, tmp_path, monkeypatch, capsys):
     assert cli.main([*command, str(tmp_path / "out.csv")]) == 2
     assert not list(tmp_path.iterdir())
     monkeypatch.setattr(predict, "SavedModel", None)  # the folder is checked before any work
-    assert cli.main([*command, str(tmp_path / "nowhere" / "out.csv")]) == 2
+    assert cli.main([*command, str(houses / "new.csv" / "out.csv")]) == 2
     assert "cannot write" in capsys.readouterr().err
 
 
@@ -174,6 +174,14 @@ def test_one_row_is_read_with_the_decimal_mark_of_the_fit(tmp_path):
     saved = SavedModel(**fit, coding=data.coding, notation=data.notation)
     file.write_text("x\tid\n1.400\ta\n")
     assert saved.predict(saved.read(file)).to_numpy().tolist() == [[1400]]
+
+    # Another delimiter suggests another program, which may write numbers in another way.
+    file.write_text("x,id\n1.400,a\n")
+    with pytest.raises(InputError, match=r"'1\.400' in row 2"):
+        saved.predict(saved.read(file))
+    assert saved.predict(saved.read(file, Reading(decimal="."))).to_numpy().tolist() == [[1.4]]
+    file.write_text("x,id\n1.400,a\n2.5,b\n")
+    assert saved.predict(saved.read(file)).to_numpy().tolist() == [[1.4], [2.5]]
 
 
 @pytest.mark.parametrize(

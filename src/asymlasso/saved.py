@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,25 +21,15 @@ from asymlasso.data.sheet import Sheet
 from asymlasso.data.spec import Reading, Reshape
 from asymlasso.errors import InputError
 from asymlasso.inference import Calibration, predict_interval
-from asymlasso.results.prediction import original_name, predictions, undo
+from asymlasso.results.prediction import predictions, undo
 from asymlasso.results.result import Result
 
 VERSION = 2
 
 
-class Rows(NamedTuple):
-    index: pd.Index  # the table's rows, or its units
-    complete: np.ndarray  # for each of them, whether it has every value that the model needs
-    X: np.ndarray  # the model's columns, for the complete ones
-
-    def frame(self, values: np.ndarray, columns: Sequence[Any]) -> pd.DataFrame:
-        """Values of the complete rows, among NaN for the others."""
-        filled = np.full((len(self.complete), len(columns)), np.nan)
-        filled[self.complete] = values
-        return pd.DataFrame(filled, self.index, columns)
-
-
 class SavedModel(BaseModel):
+    """A fitted model without its data. Get one with `SavedModel.load`, and call `predict`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal["asymlasso model"] = "asymlasso model"
@@ -104,11 +94,6 @@ class SavedModel(BaseModel):
         """For each column of the model, whether a prediction depends on it."""
         return np.any([*self.coef, *(each.scale_coef for each in self.calibrations)], axis=0)
 
-    @property
-    def can_undo(self) -> bool:
-        """Whether these are quantiles of an increasing transformation, such as log(price)."""
-        return original_name(self.coding, self.q) is not None
-
     def read(self, path: str | Path, reading: Reading | None = None) -> pd.DataFrame:
         """The columns of a file that the model needs, each read as it was at the fit."""
         return self.open(path, reading or Reading())[1]
@@ -126,8 +111,8 @@ class SavedModel(BaseModel):
         notation = sheet.notation(reading, words, self.notation)
         return sheet, sheet.table(names.values(), reading, notation, labelled)
 
-    def rows(self, table: Any) -> Rows:
-        """A pandas or Polars frame, reshaped and coded as the training rows were."""
+    def _code(self, table: Any) -> tuple[np.ndarray, pd.Series]:
+        """The model's columns for the complete rows, and whether each row or unit is complete."""
         table, needed = as_frame(table), self.coding.needed(self.used)
         if self.reshape:
             reshape = narrow(self.reshape, self.times, needed)
@@ -136,34 +121,37 @@ class SavedModel(BaseModel):
         for name in needed:  # before rows are dropped, since a stray word may be among them
             if self.coding.columns[name].kind == "number":
                 as_numbers(table[name])
-        complete = table.notna().all(axis=1).to_numpy()
-        return Rows(table.index, complete, self.coding.matrix(table[complete], self.used))
+        complete = table.notna().all(axis=1)
+        return self.coding.matrix(table[complete], self.used), complete
 
     def predict(self, table: Any, original_scale: bool = False) -> pd.DataFrame:
-        """A row for each row or unit and a column for each tau; NaN where a value is missing.
+        """Predict a pandas or Polars frame: a row for each row or unit, and a column for each tau.
 
-        `original_scale` undoes the transformation of the response, where `can_undo` is true.
+        A row with a missing value gets NaN. `original_scale` undoes the formula's transformation of
+        the response, such as log(y). That is right for quantiles only.
         """
-        values = self.predict_rows(self.rows(table))
-        return self.undo(values, self.q) if original_scale else values
+        X, complete = self._code(table)
+        values = predictions(X, self.coef, self.intercept, self.taus)
+        if original_scale:
+            values = undo(self.coding, values, self.q)
+        return _among_all(values, complete, self.taus)
 
     def predict_interval(
         self, table: Any, level: float = 0.8, original_scale: bool = False
     ) -> pd.DataFrame:
         """`lower` and `upper`, between which each row's response lies with chance `level`."""
-        ends = self.interval_rows(self.rows(table), level)
-        return self.undo(ends) if original_scale else ends
-
-    def predict_rows(self, rows: Rows) -> pd.DataFrame:
-        values = predictions(rows.X, np.array(self.coef), np.array(self.intercept), self.taus)
-        return rows.frame(values, self.taus)
-
-    def interval_rows(self, rows: Rows, level: float) -> pd.DataFrame:
         if not self.calibrations:
             raise InputError("this model was saved without prediction intervals: fit it again")
-        fitted = rows.X @ np.transpose(self.coef) + self.intercept
-        ends = predict_interval(rows.X, fitted, self.calibrations, level)
-        return rows.frame(ends, ["lower", "upper"])
+        X, complete = self._code(table)
+        fitted = X @ np.transpose(self.coef) + self.intercept
+        ends = predict_interval(X, fitted, self.calibrations, level)
+        if original_scale:
+            ends = undo(self.coding, ends)
+        return _among_all(ends, complete, ["lower", "upper"])
 
-    def undo(self, values: pd.DataFrame, q: float = 1) -> pd.DataFrame:
-        return pd.DataFrame(undo(self.coding, values.to_numpy(), q), values.index, values.columns)
+
+def _among_all(values: np.ndarray, complete: pd.Series, columns: Sequence[Any]) -> pd.DataFrame:
+    """The values of the complete rows, with NaN for the others."""
+    filled = np.full((len(complete), len(columns)), np.nan)
+    filled[complete] = values
+    return pd.DataFrame(filled, complete.index, columns)

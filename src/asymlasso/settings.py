@@ -72,7 +72,7 @@ class Settings(BaseModel):
     rate_constant: float = Field(
         default=1.0, gt=0, description="C in lambda = C n^-a, for lam = rate"
     )
-    rate_exponent: float | None = Field(default=None, gt=0, description="a in the same")
+    rate_exponent: float | None = Field(default=None, gt=0, description="a in lambda = C n^-a")
     fused: bool = False
     fusion: Literal["auto"] | NonNegative = Field(
         default="auto", description="the fusion penalty relative to lambda, or auto"
@@ -80,13 +80,14 @@ class Settings(BaseModel):
     penalty: Literal["adaptive", "lasso", "scad", "mcp"] = Field(
         default="adaptive", description="adaptive, lasso, scad or mcp"
     )
-    concavity: float | None = Field(default=None, gt=1, description="of the scad and mcp penalties")
+    concavity: float | None = Field(default=None, gt=1, description="the parameter of scad and mcp")
     l1_ratio: float = Field(default=0.0, ge=0, le=1, description="above 0: the sparse-group LASSO")
     ridge: NonNegative = Field(default=0.0, description="above 0: the group elastic net")
     pilot: Literal["group_lasso", "cv_group_lasso", "unpenalised", "ridge"] | tuple[float, ...] = (
         Field(
             default="group_lasso",
-            description="behind the weights: group_lasso, cv_group_lasso, unpenalised or ridge",
+            description="the first fit, from which the adaptive weights come: group_lasso, "
+            "cv_group_lasso, unpenalised or ridge",
         )
     )
     cv_rule: Literal["paired", "min", "1se"] = Field(
@@ -97,7 +98,7 @@ class Settings(BaseModel):
     )
     shared_selection: bool = Field(default=False, description="select the same groups at every tau")
     fit_intercept: bool = Field(default=True, description="fit an unpenalised intercept")
-    standardize: bool = Field(default=True, description="make the fit free of the columns' units")
+    standardize: bool = Field(default=True, description="scale the columns to variance 1")
     tol: float = Field(
         default=1e-6, gt=0, lt=1, description="the largest relative duality gap accepted"
     )

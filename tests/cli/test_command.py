@@ -294,6 +294,12 @@ def test_a_released_model_has_no_prediction_intervals(capsys):
     assert_one_line(capsys, status, "fit it again")
 
 
-def test_help_imports_no_numerical_library():
-    code = "import sys, asymlasso.cli; asymlasso.cli._parser(); print('numpy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+def test_help_imports_only_the_standard_library():
+    code = """if True:
+        import sys
+        before = set(sys.modules)
+        from asymlasso import cli
+        cli._parser(["--help"]).format_help()
+        print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["asymlasso"]

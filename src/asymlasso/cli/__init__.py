@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from asymlasso.errors import ConvergenceError, InputError
-from asymlasso.settings import Settings
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -33,12 +32,14 @@ def _section(parser: argparse.ArgumentParser, title: str) -> Callable[..., objec
 def _reading_options(parser: argparse.ArgumentParser) -> None:
     add = _section(parser, "reading the file")
     add("--missing", metavar="CODE", help="codes for a missing value, besides NA", **_MANY)
-    add("--sheet", metavar="NAME", help="the sheet of an Excel file")
-    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file leaves doubt")
+    add("--sheet", metavar="NAME", help="the sheet to read, in an Excel file")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--encoding", metavar="NAME", help="if not UTF-8, such as cp1252 or utf-16")
 
 
 def _fit_options(parser: argparse.ArgumentParser) -> None:
+    from asymlasso.settings import Settings  # imports pydantic, which is slow
+
     parser.usage = "%(prog)s FILE --response COLUMN --out DIR [options]"
     add = _section(parser, "input and output")
     add("file", nargs="?", metavar="FILE", help="a CSV, TSV, Excel or Parquet table")
@@ -46,27 +47,30 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--config", type=Path, metavar="YAML", help="repeat a run; other options override it")
 
-    add = _section(parser, "groups (default: one for each other column; * matches any text)")
+    add = _section(parser, "groups (default: each column is one; in names, * matches any text)")
     add("--formula", metavar="F", help="such as 'bs(age, df=4) + site * dose'")
-    add("--group", dest="groups", metavar=("NAME", "COLUMN"), help="one group; repeat", **_LISTS)
+    add("--group", dest="groups", metavar=("NAME", "COLUMN"), help="one for each group", **_LISTS)
     add("--ignore", metavar="COLUMN", help="columns to leave out", **_MANY)
     add("--factors", metavar="COLUMN", help="columns whose numbers stand for levels", **_MANY)
     add("--levels", metavar=("COLUMN", "LEVEL"), help="a factor's levels, in order", **_LISTS)
-    add("--unpenalised", metavar="GROUP", help="controls that always stay", **_MANY)
-    add("--fused", action="store_true", help="let any neighbouring groups tie")
-    add("--fuse", metavar="GROUP", help="only this chain, or this factor's levels", **_LISTS)
+    add("--unpenalised", metavar="GROUP", help="groups that always stay in the model", **_MANY)
+    add("--fused", action="store_true", help="let neighbouring groups have equal coefficients")
+    add("--fuse", metavar="GROUP", help="fuse only these, or a factor's levels", **_LISTS)
     add("--sample-weight", metavar="COLUMN", help="a weight for each row")
 
-    add = _section(parser, "method")
-    add("--tau", dest="taus", metavar="T", help="one or more in (0, 1), or auto (0.5)", **_MANY)
-    add("--q", dest="qs", nargs=1, metavar="Q", help="1: quantile; 2: expectile (default)")
+    add = _section(parser, "method (defaults in brackets; docs/method.md explains each)")
+    add("--tau", dest="taus", metavar="T", help="levels in (0, 1), or auto (0.5)", **_MANY)
+    add("--q", dest="qs", nargs=1, metavar="Q", help="1 for quantiles, 2 for expectiles (2)")
     add("--preset", metavar="NAME", help="default, paper or group_lasso")
     for name, setting in Settings.model_fields.items():
         if setting.description:  # passed on as text: Settings converts and checks it
-            flag = {"nargs": "?", "const": True} if setting.annotation is bool else {}
-            usual = "" if setting.default is None else f" ({str(setting.default).lower()})"
-            option, value = f"--{name.replace('_', '-')}", "BOOL" if flag else "VALUE"
-            add(option, metavar=value, help=setting.description + usual, **flag)
+            option, text = f"--{name.replace('_', '-')}", setting.description
+            if setting.default is not None:
+                text += f" ({str(setting.default).lower()})"
+            if setting.annotation is bool:
+                add(option, metavar="BOOL", help=text, nargs="?", const=True)
+            else:
+                add(option, metavar="VALUE", help=text)
 
     add = _section(parser, "folds and test rows")
     add("--folds", metavar="K", help="the number of folds (5)")
@@ -74,25 +78,25 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
         "fold schemes (default: random, or blocked if rows turn out to be a time series)"
     )
     one = partial(scheme.add_mutually_exclusive_group().add_argument, default=argparse.SUPPRESS)
-    one("--random", action="store_true", help="random rows: take them as independent")
-    one("--blocked", action="store_true", help="consecutive rows, for a time series")
-    one("--forward", action="store_true", help="the same, predicted from earlier rows only")
-    one("--keep-together", metavar="COLUMN", help="rows with equal values are a cluster")
+    one("--random", action="store_true", help="random folds, for independent rows")
+    one("--blocked", action="store_true", help="folds of consecutive rows, for a time series")
+    one("--forward", action="store_true", help="blocked folds that train on earlier rows only")
+    one("--keep-together", metavar="COLUMN", help="clusters of dependent rows, such as people")
     one("--fold-column", metavar="COLUMN", help="your own fold for each row")
     add("--test", metavar="SHARE", help="hold out this share of rows; the last, of a time series")
     add("--test-column", metavar="COLUMN", help="hold out the rows marked 1, true or test")
-    add("--seed", metavar="N", help="for folds, test rows and resamples (0)")
+    add("--seed", metavar="N", help="the seed of folds, test rows and resamples (0)")
 
     add = _section(parser, "inference")
     counted = partial(add, nargs="?", const=True, type=int, metavar="N")
-    add("--level", type=float, metavar="P", help="of the intervals (0.95)")
+    add("--level", type=float, metavar="P", help="the confidence level of the intervals (0.95)")
     counted("--frequencies", help="how often each group is selected in N resamples (100)")
-    counted("--p-values", help="valid after selection, from N splits of the rows (25)")
+    counted("--p-values", help="p-values that allow for selection, from N sample splits (25)")
     add("--jobs", type=int, metavar="N", help="threads for folds and resamples (every core)")
     _reading_options(parser)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="asymlasso",
         description="Select groups of variables under quantile, expectile or Lq loss.",
@@ -100,11 +104,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=text, description=text.capitalize() + ".")
+        sub = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
         sub.set_defaults(module=f"asymlasso.{module}")
         return sub
 
-    _fit_options(command("fit", "cli.fit", "fit a model to a table, and write the results"))
+    fit = command("fit", "cli.fit", "fit a model to a table, and write the results")
+    if "fit" in argv:
+        _fit_options(fit)
 
     predict = command("predict", "cli.predict", "predict a new table with a saved model")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a fit's folder, or model.json")
@@ -116,11 +122,13 @@ def _parser() -> argparse.ArgumentParser:
     _reading_options(predict)
 
     init = command("init", "study.scaffold", "lay out a study for Snakemake, with example data")
-    init.add_argument("directory", type=Path, metavar="DIR")
+    init.add_argument("directory", type=Path, metavar="DIR", help="the folder of the new study")
     init.add_argument("--full", action="store_true", help="lay out the papers' full study")
 
     audit = command("audit", "study.audit", "check a study's artifacts and certificates")
-    audit.add_argument("directory", type=Path, metavar="DIR", nargs="?", default=Path())
+    audit.add_argument(
+        "directory", type=Path, metavar="DIR", nargs="?", default=Path(), help="the study (.)"
+    )
     audit.add_argument(
         "--trace", type=Path, metavar="FILE", help="list the files behind one table or figure"
     )
@@ -136,8 +144,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imports make many objects and no garbage. Looking for it takes a sixth of a small fit.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        argv = sys.argv[1:]
     try:
-        options = vars(_parser().parse_args(argv))
+        options = vars(_parser(argv).parse_args(argv))
         return import_module(options.pop("module")).run(**options) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

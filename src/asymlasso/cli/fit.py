@@ -10,14 +10,13 @@ from joblib import cpu_count
 
 from asymlasso.cli.folder import check_folder, replacing
 from asymlasso.cli.options import describe_run
-from asymlasso.cli.predict import headed
+from asymlasso.cli.predict import value_columns
 from asymlasso.data.prepare import Prepared, prepare
 from asymlasso.errors import InputError
 from asymlasso.inference.terms import check_level
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.figures import NAMES, figures, style
 from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
-from asymlasso.results.prediction import original_name, undo
 from asymlasso.results.printout import describe
 from asymlasso.results.progress import resampling, status
 from asymlasso.results.text import write_csv
@@ -55,17 +54,17 @@ def run(
     ).resample(frequencies, p_values, plan.seed, jobs, resampling)
     with status("computing intervals and tests"):
         text = describe(analysis, level)
+        source = {"missing": dataset.missing, "reshape": data.reshape, "times": data.times}
+        model = SavedModel.create(results, data.coding, notation=data.notation, **source)
 
     with replacing(out, _OUTPUTS) as folder, status(f"writing {out}"):
         (folder / "summary.txt").write_text(text, encoding="utf-8")
         write_csv(analysis.group_summary(), folder / "groups.csv")
         write_csv(analysis.effects(level), folder / "effects.csv")
         write_csv(analysis.summary(level), folder / "coefficients.csv")
-        write_csv(_fitted(data, analysis), folder / "fitted.csv")
+        write_csv(_fitted(data, analysis, model), folder / "fitted.csv")
         draw(analysis, level, folder)
         (folder / "config.yaml").write_text(plan.to_yaml(analysis.taus, every[0]), encoding="utf-8")
-        source = {"missing": dataset.missing, "reshape": data.reshape, "times": data.times}
-        model = SavedModel.create(results, data.coding, notation=data.notation, **source)
         model.save(folder / "model.json")
     written = (name for name in _OUTPUTS if (out / name).exists() and not name.endswith(".pdf"))
     print(text)
@@ -83,20 +82,17 @@ def draw(analysis: Analysis, level: float, folder: Path) -> None:
         print(f"asymlasso: warning, in the figures: {caught[0].message}", file=sys.stderr)
 
 
-def _fitted(data: Prepared, analysis: Analysis) -> pd.DataFrame:
-    parts, q = [], analysis.results[0].settings.q
+def _fitted(data: Prepared, analysis: Analysis, model: SavedModel) -> pd.DataFrame:
+    parts = []
     for name, sample, rows in (
         ("train", data.sample, data.rows),
         ("test", data.test, data.test_rows),
     ):
         if sample is not None:
-            fitted = pd.DataFrame(analysis.predict(sample.X), rows, analysis.taus)
-            part = headed(fitted, "fitted", data.reshape)
+            fitted = pd.DataFrame(analysis.predict(sample.X), rows)
+            part = value_columns(model, fitted, "fitted", "fitted")
             part.insert(1, "set", name)
             part.insert(2, "observed", sample.y)
-            if original := original_name(data.coding, q):
-                fitted.loc[:] = undo(data.coding, fitted.to_numpy())
-                part = part.join(headed(fitted, f"fitted_{original}", data.reshape).iloc[:, 1:])
             parts.append(part)
     table = pd.concat(parts)
     return table if data.reshape else table.sort_values("row")

@@ -1,4 +1,4 @@
-"""The folder of a fit's results: checked before the fit, and written whole or not at all."""
+"""What `--out` names: checked before the work, and written whole or not at all."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,13 @@ def _scratch(out: Path) -> TemporaryDirectory[str]:
         return TemporaryDirectory(prefix=".asymlasso-", dir=nearest)
     except OSError as error:
         raise InputError(f"cannot write to --out {out}: {error.strerror}") from None
+
+
+def check_file(out: Path) -> None:
+    """It must be new, and its folder writable."""
+    if out.exists():
+        raise InputError(f"this would overwrite {out}: choose another --out")
+    _scratch(out).cleanup()
 
 
 def check_folder(out: Path, names: Sequence[str], data: Path) -> None:

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations, compress, product
 from typing import Any, NamedTuple
 
@@ -17,19 +18,13 @@ from asymlasso.data.terms import Term, Variable, column_terms, columns_of, varia
 from asymlasso.data.variables import Learned, Order, Values, column_kinds, is_column_factor
 from asymlasso.errors import InputError, PredictionWarning
 
-GRID = 60  # points of an effect curve
+GRID = 30  # points of an effect curve: enough to look smooth, and each may cost two small fits
 SLICES = 3  # values of each further number in an interaction, at which that curve is repeated
 
 
 class Coded(NamedTuple):
     X: np.ndarray
     unusual: dict[str, int]  # how many rows lie outside what the training rows showed, and how
-
-
-class Grid(NamedTuple):
-    table: pd.DataFrame  # values of the columns that a term reads
-    X: np.ndarray  # the term's columns of the model, at those values
-    positions: np.ndarray  # of those columns in the model
 
 
 @dataclass
@@ -87,7 +82,7 @@ class Coding:
             learned[variable.name].means = np.average(block, axis=0, weights=weights).tolist()
 
         by_level = [group for group in fused if _is_ranked_factor(group, terms, learned)]
-        model = {frozenset(variables) for variables in [(), *(term.variables for term in terms)]}
+        model = {frozenset(term.variables) for term in terms} | {frozenset()}  # and the intercept
         reduced = [
             _reduced(term, model if intercept and term.group not in by_level else set())
             for term in terms
@@ -118,13 +113,15 @@ class Coding:
                 raise ValueError(f"the contrasts of {variable.name} do not match its levels")
 
     def _names(self, term: Term, reduced: list[bool]) -> list[list[str]]:
-        return [
-            learned.names
-            if is_reduced or learned.levels is None
-            else [f"{variable.name}[{level}]" for level in learned.levels]
-            for variable, is_reduced in zip(term.variables, reduced, strict=True)
-            for learned in [self.learned[variable.name]]
-        ]
+        """For each variable of the term, the names of its columns."""
+        names = []
+        for variable, is_reduced in zip(term.variables, reduced, strict=True):
+            learned = self.learned[variable.name]
+            if is_reduced or learned.levels is None:
+                names.append(learned.names)
+            else:
+                names.append([f"{variable.name}[{level}]" for level in learned.levels])
+        return names
 
     def _spans(self) -> Iterator[tuple[Term, list[bool], slice]]:
         """Each term, which of its variables are reduced, and where its columns are."""
@@ -150,13 +147,12 @@ class Coding:
 
     def basis(self) -> list[Any]:
         """The groups whose columns are one of many ways to code a factor, spline or interaction."""
-        return [
-            term.group
-            for term in self.terms
-            for first in [self.learned[term.variables[0].name]]
-            if (len(term.variables) > 1 or first.levels or len(first.names) > 1)
-            and term.group not in self.by_level
-        ]
+
+        def is_basis(term: Term) -> bool:
+            first = self.learned[term.variables[0].name]
+            return len(term.variables) > 1 or bool(first.levels) or len(first.names) > 1
+
+        return [t.group for t in self.terms if is_basis(t) and t.group not in self.by_level]
 
     def references(self, groups: Collection[Any]) -> list[str]:
         """The reference levels of the factors in these groups, as `site[north]`."""
@@ -166,13 +162,7 @@ class Coding:
             for variable in compress(term.variables, reduced)
             if term.group in groups
         )
-        return [
-            f"{name}[{level}]"
-            for name in names
-            for learned in [self.learned[name]]
-            for level, row in zip(learned.levels or (), learned.contrasts or (), strict=True)
-            if not any(row)
-        ]
+        return [f"{name}[{level}]" for name in names for level in self.learned[name].references]
 
     def level_rows(self) -> dict[str, int]:
         """The number of training rows of each level, by names such as `site[north]`."""
@@ -206,46 +196,46 @@ class Coding:
             warnings.warn(f"{count:,} of {len(X):,} rows {how}", PredictionWarning, stacklevel=2)
         return X
 
-    def grid(self, term: Term, points: int = GRID) -> Grid:
-        """The term at each level, and across the range of each number in the training rows."""
+    def grid(self, term: Term) -> pd.DataFrame:
+        """The columns that a term reads: each level, and the training range of each number."""
         axes: dict[str, Any] = {}
+        points = GRID
         for name in columns_of([term]):
             column = self.columns[name]
             if column.kind == "label" or 0 < len(column.values) <= points:
                 axes[name] = column.values
             else:
                 axes[name] = np.linspace(column.limits[0], column.limits[1], points)
-            points = points if column.kind == "label" else SLICES
+            if column.kind != "label":
+                points = SLICES
         table = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
         for name in axes:
             if self.columns[name].kind == "date":
                 table[name] = (EPOCH + table[name] * DAY).dt.round("ms").dt.tz_localize(None)
-        reduced, span = next((r, span) for other, r, span in self._spans() if other == term)
-        X = self._block(term, reduced, {c: self.columns[c].read(table[c]) for c in axes}, {})
-        defined = np.isfinite(X).all(axis=1)
-        return Grid(table[defined].reset_index(drop=True), X[defined], np.r_[span])
+        values = {name: self.columns[name].read(table[name]) for name in axes}
+        X = self._block(term, self.reduced[self.terms.index(term)], values, {})
+        return table[np.isfinite(X).all(axis=1)].reset_index(drop=True)
 
     def _block(
         self, term: Term, reduced: list[bool], values: Values, outside: dict[str, Any]
     ) -> np.ndarray:
         """The products of the variables' columns. Unusual rows are noted in `outside`."""
-        block = None
+        parts = []
         for variable, is_reduced in zip(term.variables, reduced, strict=True):
             learned = self.learned[variable.name]
             part, rows = learned.columns(variable, values, is_reduced)
-            if rows is not False and rows.any():
-                outside[
-                    f"with a new level of {variable.name}, given its average effect"
-                    if learned.levels
-                    else f"outside the training range of {variable.name}"
-                ] = rows
-            if is_reduced and len(term.variables) > 1:
-                part = part - learned.means
-            if block is not None:
-                shape = len(part), block.shape[1] * part.shape[1]
-                part = (block[:, :, None] * part[:, None, :]).reshape(shape)
-            block = part
-        return np.asarray(block)
+            if np.any(rows) and learned.levels:
+                outside[f"with a new level of {variable.name}, given its average effect"] = rows
+            elif np.any(rows):
+                outside[f"outside the training range of {variable.name}"] = rows
+            parts.append(part - learned.means if is_reduced and len(term.variables) > 1 else part)
+        return reduce(_products, parts)
+
+
+def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each column of `left` times each column of `right`."""
+    width = left.shape[1] * right.shape[1]
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), width)
 
 
 def _order(variable: Variable, orders: Mapping[str, Order]) -> Order | None:
@@ -266,6 +256,7 @@ def _is_ranked_factor(group: Any, terms: list[Term], learned: Mapping[str, Learn
 
 
 def _reduced(term: Term, model: Collection[frozenset[Variable]]) -> list[bool]:
+    """Which variables lose a column, because the `model` holds the terms that stand in for it."""
     chosen: list[Variable] = []
     for variable in term.variables:
         subsets = (s for size in range(len(chosen) + 1) for s in combinations(chosen, size))

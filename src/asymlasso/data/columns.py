@@ -113,6 +113,14 @@ def _cell(column: pd.Series, at: int) -> str:
     return f"column {column.name!r} holds {str(column.iloc[at])[:40]!r} in row {column.index[at]}"
 
 
+def _unreadable(cause: str, in_frame: str, in_file: str, as_predictor: bool) -> ColumnError:
+    """A predictor has one more remedy than other columns: it may be meant as a factor."""
+    if as_predictor:
+        in_frame += ", or make the column categorical"
+        in_file += ", or list the column under `factors` or `ignore`"
+    return ColumnError(cause, in_frame, in_file)
+
+
 def as_numbers(column: pd.Series, as_predictor: bool = False) -> np.ndarray:
     """The column as floats, or an error that names the first cell in the way."""
     column = column.astype(object) if column.dtype == "category" else column
@@ -123,20 +131,15 @@ def as_numbers(column: pd.Series, as_predictor: bool = False) -> np.ndarray:
     text = column.dropna().astype(str).str.strip()
     fits = max((text.str.match(pattern) for pattern in NUMBER.values()), key=np.sum)
     if fits.all():
-        raise ColumnError(
-            _cell(text, int(np.argmax(text.str.contains("[.,]")))) + ", a number written as text",
-            "convert the column with pd.to_numeric" + as_predictor * ", or make it categorical",
-            "set the decimal mark with `decimal`",
+        cause = (
+            _cell(text, int(np.argmax(text.str.contains("[.,]")))) + ", a number written as text"
         )
+        remedies = "convert it with pd.to_numeric", "set the decimal mark with `decimal`"
+        raise _unreadable(cause, *remedies, as_predictor)
     cause = _cell(text, int(np.argmin(fits))) + ", which is not a number"
     if not any(map(looks_numeric, text[:100])):
         raise InputError(f"{cause}: a column of numbers is needed here")
-    raise ColumnError(
-        cause,
-        "correct it" + as_predictor * ", or make the column categorical",
-        "correct it, or declare it as `missing`"
-        + as_predictor * ", or list the column under `factors` or `ignore`",
-    )
+    raise _unreadable(cause, "correct it", "correct it, or declare it as `missing`", as_predictor)
 
 
 def as_days(column: pd.Series, as_predictor: bool = False) -> np.ndarray:
@@ -153,11 +156,8 @@ def as_days(column: pd.Series, as_predictor: bool = False) -> np.ndarray:
     times = pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce")
     days = np.append(((times - EPOCH) / DAY).to_numpy(float), np.nan)[codes]
     if (bad := np.isnan(days) & (codes >= 0)).any():
-        raise ColumnError(
-            _cell(column, int(bad.argmax())) + ", which is not a date in the form 2024-01-31",
-            "convert the column with pd.to_datetime" + as_predictor * ", or make it categorical",
-            "write it so" + as_predictor * ", or list the column under `factors` or `ignore`",
-        )
+        cause = _cell(column, int(bad.argmax())) + ", which is not a date in the form 2024-01-31"
+        raise _unreadable(cause, "convert it with pd.to_datetime", "write it so", as_predictor)
     return days
 
 

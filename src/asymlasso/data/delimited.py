@@ -17,15 +17,11 @@ from asymlasso.data.sheet import TEXT, TOP, Cells, Grid, header_row, is_filled, 
 from asymlasso.errors import InputError
 
 _TOP_FIELDS = 500_000  # fewer rows of a very wide file are searched
-_ADVICE = (
-    "name its `encoding` (Excel on Windows writes cp1252, or utf-16 for Unicode text), or save it "
-    "as CSV UTF-8, .xlsx or .parquet"
-)
 
 
 def read_delimited(path: Path, encoding: str | None, expected: Collection[str]) -> Grid:
     """The delimiter is the one that splits most rows into equally many fields."""
-    content = _as_utf8(path, encoding or "utf-8")
+    content = _read_text(path, encoding or "utf-8").encode()
     tops = {delimiter: _top_rows(content, delimiter) for delimiter in "\t;|,"}
     delimiter = max(tops, key=lambda d: _shape(tops[d])[1])
     lines = [delimiter.join(row) for row in tops[delimiter] if row]
@@ -45,21 +41,21 @@ def read_delimited(path: Path, encoding: str | None, expected: Collection[str]) 
     return Grid(headings, list(map(Cells, columns)), rows, delimiter, notes)
 
 
-def _as_utf8(path: Path, encoding: str) -> bytes:
+def _read_text(path: Path, encoding: str) -> str:
     try:
-        text = path.read_bytes().decode(encoding)
+        return path.read_bytes().decode(encoding)
     except LookupError:
         raise InputError(f"there is no `encoding` {encoding!r}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not text in {encoding}: {_ADVICE}") from None
-    if "\0" in text:
-        raise InputError(f"this is not text in {encoding}: {_ADVICE}")
-    return text.removeprefix("\ufeff").encode()
+        raise InputError(
+            f"line {line} is not text in {encoding}: name its `encoding` (Excel on Windows writes "
+            "cp1252, or utf-16 for Unicode text), or save it as CSV UTF-8, .xlsx or .parquet"
+        ) from None
 
 
 def _top_rows(content: bytes, delimiter: str) -> list[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
     rows, fields = [], 0
     try:
         for row in islice(csv.reader(lines, delimiter=delimiter), TOP):
@@ -75,7 +71,7 @@ def _shape(rows: list[list[str]]) -> tuple[int, int]:
     """The most common number of fields, and how many rows are split into that many."""
     widths = Counter(len(row) for row in rows if "".join(row).strip())
     split = [(count, width) for width, count in widths.items() if width > 1]
-    count, width = max(split, default=(0, len(widths)))
+    count, width = max(split, default=(0, 1 if widths else 0))
     return width, count
 
 

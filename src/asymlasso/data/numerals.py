@@ -89,7 +89,8 @@ def find_notation(
     """The mark that the columns of numbers prove, as 2,5 does and 1,234 does not.
 
     `known` is the notation of the file that a model was fitted to. It settles a file with the same
-    delimiter that proves nothing, so that a few rows are read as they are among many.
+    delimiter that proves nothing, so that a few rows are read as they are among many. Any other
+    file that proves nothing has decimal points, unless something hints at commas.
     """
     proven, has_comma = set[Mark](), False
     for column in columns:
@@ -102,6 +103,6 @@ def find_notation(
     elif proven:
         if delimiter == ",":  # there, a quoted "1,2" does not make thousands of 1.234
             proven.add(".")
-    elif not has_comma and delimiter != ";":
+    elif not (has_comma or delimiter == ";" or (known and known.mark != ".")):
         proven.add(".")
     return Notation(delimiter, proven.pop() if len(proven) == 1 else None)

@@ -83,9 +83,9 @@ def _split(data: Described, dataset: Dataset, folds: int, seed: int, intercept: 
 
     response = Response.learn(roles.response, train)
     coding, sample = table_sample(
-        *(roles.terms, train, response.values(train), weights[~held], intercept),
-        *(dataset.unpenalised, dataset.fuse, roles.factors, roles.levels, data.kinds),
-    )
+        roles.terms, train, response.values(train), weights[~held], intercept,
+        dataset.unpenalised, dataset.fuse, roles.factors, roles.levels, data.kinds,
+    )  # fmt: skip
     coding.response = response
     test = None
     if held.any():
@@ -98,9 +98,9 @@ def _split(data: Described, dataset: Dataset, folds: int, seed: int, intercept: 
     rows = table.index.to_numpy(str if roles.reshape else int)
     columns = tuple(name for name, _, _ in coding.layout())
     return Prepared(
-        *(sample, plan, test, columns, rows[~held], rows[held], counts),
-        *(response.name, coding, roles.reshape, data.times, data.notation),
-    )
+        sample, plan, test, columns, rows[~held], rows[held], counts,
+        response.name, coding, roles.reshape, data.times, data.notation,
+    )  # fmt: skip
 
 
 def _complete(table: pd.DataFrame, counts: dict[str, int], noun: str) -> pd.DataFrame:

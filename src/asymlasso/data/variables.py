@@ -150,6 +150,12 @@ class Learned:
         self.names = [f"{variable.name}[{heading}]" for heading in matrix.columns]
         self.contrasts = matrix.to_numpy(float).tolist()
 
+    @property
+    def references(self) -> list[str]:
+        """The level that has no column of its own, if the contrasts have one."""
+        pairs = zip(self.levels or (), self.contrasts or (), strict=True)
+        return [level for level, row in pairs if not any(row)]
+
     def columns(self, variable: Variable, values: Values, reduced: bool) -> tuple[np.ndarray, Any]:
         """The variable's columns, and which rows lie outside what the training rows showed.
 

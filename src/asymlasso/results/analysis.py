@@ -17,13 +17,15 @@ from asymlasso.data.coding import Coding
 from asymlasso.data.names import listing
 from asymlasso.data.terms import columns_of
 from asymlasso.errors import InputError
-from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress
+from asymlasso.inference.resampling import RESAMPLES, SPLITS, Progress, selection_frequencies
 from asymlasso.results.effects import Effect, model_terms, stacked
 from asymlasso.results.prediction import predictions
 from asymlasso.results.result import Result
 from asymlasso.sample import Sample
 
 MOST_TAUS = 5  # side by side in a figure or a printed table
+_COVERAGE = ["level", "coverage", "mean_width", "rows"]
+_SCORES = "criterion", "standard_error", "size", "gap"  # of each candidate
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,8 @@ class Analysis:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """For coded rows, a column for each tau. The columns never cross."""
-        coef = np.array([result.fit.coef for result in self.results])
-        intercept = np.array([result.fit.intercept for result in self.results])
-        return predictions(X, coef, intercept, self.taus)
+        fits = [result.fit for result in self.results]
+        return predictions(X, [f.coef for f in fits], [f.intercept for f in fits], self.taus)
 
     def predict_interval(self, X: np.ndarray, level: float) -> np.ndarray:
         """For coded rows, the ends of an interval that holds a new response with this chance."""
@@ -93,11 +94,12 @@ class Analysis:
         calibrations = [result.calibration for result in self.results]
         return inference.predict_interval(X, fitted, calibrations, level)
 
-    def interval_coverage(self, levels: Sequence[float] = (0.8, 0.9)) -> pd.DataFrame:
+    def interval_coverage(self) -> pd.DataFrame:
         """How the prediction intervals do on the test rows, at each level that the rows allow."""
+        if self.test is None:
+            return pd.DataFrame(columns=_COVERAGE)
         found = []
-        for level in levels if self.test else ():
-            assert self.test is not None
+        for level in (0.8, 0.9):
             try:
                 lower, upper = self.predict_interval(self.test.X, level).T
             except InputError:  # too few training rows for this level
@@ -105,7 +107,7 @@ class Analysis:
             inside = (lower <= self.test.y) & (self.test.y <= upper)
             means = np.average([inside, upper - lower], axis=1, weights=self.test.sample_weight)
             found.append((level, *means, len(inside)))
-        return pd.DataFrame(found, columns=["level", "coverage", "mean_width", "rows"])
+        return pd.DataFrame(found, columns=_COVERAGE)
 
     # Effects
 
@@ -179,13 +181,17 @@ class Analysis:
     ) -> "Analysis":
         """With these columns in its tables. Each is a number of resamples, or True."""
         found = {}
-        for name, count, usual, method in (
-            ("frequency", frequencies, RESAMPLES, inference.selection_frequencies),
-            ("p_value", p_values, SPLITS, inference.p_values),
+        for name, count, method in (
+            ("frequency", RESAMPLES if frequencies is True else frequencies, selection_frequencies),
+            ("p_value", SPLITS if p_values is True else p_values, inference.p_values),
         ):
             if count:
-                how = usual if count is True else count, seed, jobs, progress
-                found[name] = np.array([method(r.sample, r.settings, *how) for r in self.results])
+                found[name] = np.array(
+                    [
+                        method(r.sample, r.settings, count, seed, jobs, progress)
+                        for r in self.results
+                    ]
+                )
         return replace(self, resampled=found) if found else self
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -255,6 +261,3 @@ class Analysis:
             if (tuning := result.tuning)
         ]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-_SCORES = "criterion", "standard_error", "size", "gap"

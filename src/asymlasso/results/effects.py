@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from asymlasso.data.coding import Coding
+from asymlasso.data.coding import GRID, Coding
 from asymlasso.data.terms import Term
 from asymlasso.results.result import Result
 from asymlasso.sample import Sample
-
-_POINTS = 30  # enough for a smooth curve; the interval at each may cost two small fits
 
 _DROPPED = {"estimate": 0.0, "lower": np.nan, "upper": np.nan, "withheld": ""}
 
@@ -43,10 +41,10 @@ class Effect:
     def points(self) -> pd.DataFrame:
         """The term's variables at each level, and across the range of each number."""
         if self.coding and self.term:
-            return self.coding.grid(self.term, _POINTS)[0]
+            return self.coding.grid(self.term)
         values = np.unique(self.sample.X[:, self.columns[0]])
-        if len(values) > _POINTS:
-            values = np.linspace(values[0], values[-1], _POINTS)
+        if len(values) > GRID:
+            values = np.linspace(values[0], values[-1], GRID)
         return pd.DataFrame({self.name: values})
 
     @property
@@ -93,7 +91,8 @@ class Effect:
         """If the `points` are levels, the number of training rows at each."""
         if not all(is_level(values) for _, values in self.points.items()):
             return None
-        # A random mixture of the columns tells the levels apart, whatever their coding.
+        # Rows have the same level if their columns are equal, whatever the coding. One random sum
+        # of the columns shows that as well, and is much faster to compare.
         moving, centred = self._centred
         mixture = np.random.default_rng(0).uniform(1, 2, len(moving))
         mixed, at = self.sample.X[:, moving] @ mixture, centred @ mixture

@@ -1,6 +1,7 @@
 """Predictions from plain numbers, for a fit in memory and for a saved model alike."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from asymlasso.selection import rearrange
 
 
 def predictions(
-    X: np.ndarray, coef: np.ndarray, intercept: np.ndarray, taus: Sequence[float] | np.ndarray
+    X: np.ndarray, coef: Sequence[Any], intercept: Sequence[float], taus: Sequence[float]
 ) -> np.ndarray:
     """A column for each tau, in which a larger tau never predicts less."""
-    return rearrange(X @ coef.T + intercept, taus)
+    return rearrange(X @ np.transpose(coef) + intercept, taus)
 
 
 def original_name(coding: Coding | None, q: float = 1) -> str | None:
