@@ -1,4 +1,4 @@
-"""The estimator's tables, summary and plots. Each hands its question to the fit's Analysis."""
+"""The estimator's tables, summary and plots. The fit's Analysis computes them."""
 
 from collections.abc import Callable, Sequence
 from textwrap import fill
@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, so each plot does so itself
 
 
 class Answers:
-    """What a fitted `AdaptiveGroupLasso` can tell. docs/python.md has examples."""
+    """The tables and plots of a fitted `AdaptiveGroupLasso`. docs/python.md has examples."""
 
     n_jobs: int | None
     _analysis: Analysis
@@ -52,7 +52,8 @@ class Answers:
         p_joint : the p-value of all its coefficients being 0; NaN where it is not selected
         p_equal : the p-value of its coefficients being the same at every tau
 
-        Both tests take the selection as right. The parameters are those of `summary`.
+        Both tests ignore that the groups were selected on the same rows. `frequencies` and
+        `p_values` add columns that allow for it, as in `summary`.
         """
         return self._resampled(frequencies, p_values, progress).group_summary()
 

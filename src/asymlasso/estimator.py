@@ -35,16 +35,18 @@ class AdaptiveGroupLasso(Answers, RegressorMixin, BaseEstimator):
         overlap. By default each column is a group. A text or categorical column is a factor.
     tau : float, list of floats or "auto"
         The level in (0, 1): 0.5 is the centre of the response, and 0.9 its upper tail. With a list,
-        each fitted attribute has a leading axis for tau. "auto" is for a model without intercept.
+        each fitted attribute has a leading axis for tau. For a model without intercept, "auto"
+        estimates the tau at which the errors' quantile or expectile is 0.
     q : float
         The power of the loss: 1 for quantiles, 2 for expectiles, or any number from 1 up.
     gamma : float
-        The power of the pilot fit in the adaptive weights.
+        A group's penalty weight is the norm of a first estimate (the pilot) to the power -gamma.
     lam : "cv", "bic", "ebic", "rate" or float
         How the strength of the penalty is chosen, or its value.
     fused : bool or list
-        True lets any neighbouring groups get equal coefficients. In a list, each inner list, each
-        pattern such as "nm*" and each ordered factor is a chain; other names make one together.
+        True lets any neighbouring groups get equal coefficients. A list limits that to chains of
+        groups, each given as a list of names, a pattern such as "nm*", or an ordered factor. Single
+        names in the list make one more chain together.
     formula : str, optional
         Such as "y ~ bs(age, df=4) + site * dose", in place of `groups`. Each term is a group.
     unpenalised : list, optional
@@ -52,10 +54,11 @@ class AdaptiveGroupLasso(Answers, RegressorMixin, BaseEstimator):
     shared_selection : bool
         With several tau, select one set of groups for all of them.
     preset : "default", "paper" or "group_lasso"
-        A choice of all the settings in the next entry.
+        asymlasso's own procedure, the papers' estimator, or the plain group LASSO. It decides the
+        settings below that are None.
     rate_constant, rate_exponent, fusion, penalty, concavity, l1_ratio, ridge, pilot, cv_rule, \
 refit, fit_intercept, standardize, tol, max_iter : optional
-        The settings of docs/method.md. None leaves one to the preset.
+        docs/method.md explains these settings.
     cv : int, list or splitter
         The number of folds, a fold label for each row, or a scikit-learn splitter or its splits.
     cv_scheme : "auto", "random", "blocked" or "forward"
@@ -73,7 +76,7 @@ refit, fit_intercept, standardize, tol, max_iter : optional
     blocks_ : the same labels, in lists of tied groups
     tau_, lam_, fusion_ : the values used
     gap_ : the relative duality gap of the final fit, which bounds its distance from the optimum
-    n_iter_ : the number of candidates that tuning went through
+    n_iter_ : the number of penalties that tuning tried
     attained_level_ : the share of training responses below the fit
     selection_ : the pilots, weights, tuning and final fit
     """

@@ -78,7 +78,7 @@ class Run(Layer):
         if first["type"] == "extra_forbidden":
             typo = str(first["loc"][-1])
             close = get_close_matches(typo, cls._known_keys() - {typo}, 1)
-            return f"unknown key {where!r}" + "".join(f"; did you mean {key!r}?" for key in close)
+            return f"unknown key {where!r}" + (f"; did you mean {close[0]!r}?" if close else "")
         if first["type"] == "missing":
             return f"key {where!r} is missing"
         if first["type"] == "value_error":

@@ -12,12 +12,14 @@ from pytest import approx
 
 from asymlasso.errors import InputError
 from asymlasso.report import claims, studies
+from asymlasso.report.charts import Plot
 from asymlasso.report.estimates import Estimate
 from asymlasso.report.measures import summarise
 from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table, latex_text
 from asymlasso.report.verdicts import Range, exponent_range, overall
 from asymlasso.report.words import Name, describe_method
+from asymlasso.results.canvas import style
 from asymlasso.settings import Settings
 
 
@@ -101,13 +103,13 @@ def section(folder, fits, **about):
     return json.loads((folder / "hand/section.json").read_bytes())["parts"]
 
 
-def test_the_answer_ranks_the_methods_and_gives_the_papers_their_best_tuning(tmp_path):
+def test_the_answer_names_each_share_and_gives_the_papers_their_best_tuning(tmp_path):
     methods = [STUDY["methods"][0], method("ours", preset="paper", lam="bic")]
     fits = table().query("model == 'selected'").assign(pilot_replaced=lambda t: t.n == 100)
     fits["exact"] = (fits.method == "ours") == (fits.n == 100)  # each is right at one n
     fits.loc[(fits.method == "theirs") & (fits.replication == 1), "exact"] = False
     parts = section(tmp_path, fits, kind="selection", methods=methods)
-    assert "50% for “Ours” and 38% for “Theirs”" in parts[0]["text"]
+    assert "38% for “Theirs” and 50% for “Ours”" in parts[0]["text"]
     assert "the papers' estimator reaches 88%" in parts[0]["text"]
     assert [row[1][-1] for row in parts[-1]["rows"]] == ["†", ")"]
     assert "a group LASSO replaces it" in parts[-1]["caption"]
@@ -118,7 +120,7 @@ def test_a_sweep_is_said_to_matter_only_where_it_does(tmp_path):
     low.loc[low.method == "ours", "exact"] = False
     parts = section(tmp_path, pd.concat([low, high]), kind="sensitivity", sweep={"gamma": [0.5, 2]})
     assert "For “Theirs”, γ makes no clear difference" in parts[0]["text"]
-    assert re.search("“Ours” selects best at γ = 2.* 75%.* 0% at 0.5", parts[0]["text"])
+    assert re.search("“Ours” selects best at γ = 2.* 75%.* 0% at γ = 0.5", parts[0]["text"])
 
 
 def test_the_losses_are_compared_tau_by_tau(tmp_path):
@@ -128,6 +130,31 @@ def test_the_losses_are_compared_tau_by_tau(tmp_path):
     )
     parts = section(tmp_path, fits.query("n == 100"), kind="comparison", taus=[0.1, 0.9])
     assert "more accurate at τ = 0.9 but less accurate at τ = 0.1" in parts[0]["text"]
+    assert "Best" not in str(parts[-1]["rows"])  # the oracles are left to the CSV file
+    assert "best" in set(pd.read_csv(tmp_path / "hand/comparison.csv").method)
+
+
+def test_the_theory_is_answered_with_recovery_rate_and_variance(tmp_path):
+    fits = table().query("method == 'theirs'")
+    answer = section(tmp_path, fits, methods=STUDY["methods"][:1])[0]["text"]
+    assert re.findall(r"−?\d[\d.]*\d%?", answer) == ["400", "75%", "−0.50", "−0.50", "1.17"]
+
+
+def test_nine_methods_look_different_and_stay_on_the_page():
+    names = [Name(str(k), f"Method {k} with a long title") for k in range(9)]
+    rows = pd.DataFrame(
+        {"n": n, "q": q, "method": name, "root_error": Estimate.normal(1 / n, 0.1 / n)}
+        for n in (10, 100)
+        for q in (1, 2)
+        for name in names
+    ).astype({"method": pd.CategoricalDtype(names)})
+    plot = Plot("t", "", rows, ["n", "q", "method"], "root_error", ["method"], "log")
+    with style():
+        for figure in (plot.dots(["n"]).figure, plot.curves("n").figure):
+            keys = figure.legends[0].legend_handles
+            assert len({k.get_color() for k in keys}) == len({k.get_marker() for k in keys}) == 9
+            box, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+            assert min(box.x0, box.y0, width - box.x1, height - box.y1) >= 0
 
 
 def test_an_option_may_not_take_the_place_of_a_measure(tmp_path):

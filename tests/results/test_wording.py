@@ -72,7 +72,7 @@ def test_tails_rare_levels_and_aliases_are_named():
 
     model = AdaptiveGroupLasso(tau=0.95, q=1).fit(X, y)
     beyond = np.sum(y > model.predict(X) + 1e-6)
-    assert f"few: {beyond} at tau = 0.95" in " ".join(model.describe().split())
+    assert f"uncertain: {beyond} at tau = 0.95" in " ".join(model.describe().split())
 
 
 def test_the_summary_leads_with_groups_and_stays_short():

@@ -15,7 +15,8 @@ from asymlasso.data.prepare import Prepared, prepare
 from asymlasso.errors import InputError
 from asymlasso.inference.terms import check_level
 from asymlasso.results.analysis import Analysis
-from asymlasso.results.figures import NAMES, figures, style
+from asymlasso.results.canvas import style
+from asymlasso.results.figures import NAMES, figures
 from asymlasso.results.fitting import fit_taus, is_auto, settings_by_tau
 from asymlasso.results.printout import describe
 from asymlasso.results.progress import resampling, status

@@ -82,7 +82,8 @@ class Coding:
             learned[variable.name].means = np.average(block, axis=0, weights=weights).tolist()
 
         by_level = [group for group in fused if _is_ranked_factor(group, terms, learned)]
-        model = {frozenset(term.variables) for term in terms} | {frozenset()}  # and the intercept
+        model = {frozenset(term.variables) for term in terms}
+        model.add(frozenset())  # the intercept
         reduced = [
             _reduced(term, model if intercept and term.group not in by_level else set())
             for term in terms

@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections import Counter
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 
 import numpy as np
 import pyarrow as pa
@@ -69,10 +69,10 @@ def _top_rows(content: bytes, delimiter: str) -> list[list[str]]:
 
 def _shape(rows: list[list[str]]) -> tuple[int, int]:
     """The most common number of fields, and how many rows are split into that many."""
-    widths = Counter(len(row) for row in rows if "".join(row).strip())
-    split = [(count, width) for width, count in widths.items() if width > 1]
-    count, width = max(split, default=(0, 1 if widths else 0))
-    return width, count
+    widths = [len(row) for row in rows if "".join(row).strip()]
+    split = [width for width in widths if width > 1]
+    width = max(multimode(split or widths), default=0)
+    return width, split.count(width)
 
 
 def _records(

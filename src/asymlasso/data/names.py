@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 from asymlasso.errors import InputError
 
@@ -13,9 +14,11 @@ def name_key(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def listing(names: Iterable[object], most: int = 12) -> str:
-    shown = [repr(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+def listing(names: Iterable[object], most: int = 12, show: Callable[[Any], str] = repr) -> str:
+    """As in "'a', 'b' and 12 more"."""
+    names = list(names)
+    shown = ", ".join(map(show, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def lookalikes(name: str, names: Collection[str]) -> list[str]:

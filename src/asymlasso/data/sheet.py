@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from statistics import multimode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,8 +158,8 @@ def header_row(rows: Sequence[Sequence[str]], expected: Collection[str], first: 
     names = set(map(name_key, expected))
     if names and (found := [i for i, row in enumerate(rows) if names <= set(map(name_key, row))]):
         return max(found, key=sizes.__getitem__)
-    usual = max(Counter(filter(None, sizes)).items(), key=lambda item: item[::-1])[0]
-    words = {}
+    usual = max(multimode(size for size in sizes if size))
+    words = {}  # of each row that is mostly filled, down to the first record with a number
     for i, (row, size) in enumerate(zip(rows, sizes, strict=True)):
         if 2 * size > usual:
             words[i] = size - sum(map(looks_numeric, row))

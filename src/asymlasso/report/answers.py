@@ -1,7 +1,7 @@
-"""The sentences that answer a study's question. The first paragraph goes into the findings."""
+"""The paragraphs that answer a study's question. The first goes into the report's findings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,29 +11,38 @@ from asymlasso.report.estimates import mean
 from asymlasso.report.exhibits import axes
 from asymlasso.report.measures import defined, split, summarise, values
 from asymlasso.report.scores import Scores
-from asymlasso.report.words import is_papers, label, listing, phrase, show, varying, where
-
-_OVER = {"oracle_ratio": "the oracle's", "unfused_ratio": "that without fusion"}
+from asymlasso.report.words import is_papers, joined, label, phrase, show, varying, where
 
 
-def _who(scores: Scores, fits: pd.DataFrame, own: pd.DataFrame) -> str:
-    """What tells the variant `own` from the others among `fits`."""
-    keys = varying(fits, scores.variant)
-    said = where(own.iloc[0], keys)
-    return f" for “{said}”" if "method" in keys else said and f" at {said}"
+def _whose(rows: pd.DataFrame, keys: Sequence[str]) -> str:
+    """To follow a number: " for “Default”", " at q = 2", both or neither."""
+    first = rows.iloc[0]
+    method = f" for “{first['method']}”" if "method" in keys else ""
+    setting = where(first, [key for key in keys if key != "method"])
+    return method + (f" at {setting}" if setting else "")
 
 
-def _ranking(scores: Scores, fits: pd.DataFrame, measure: str = "exact") -> str:
-    """Each method's share over all its fits, the best first."""
-    parts = sorted(split(fits, scores.variant), key=lambda own: -own[measure].mean())
-    return listing(f"{own[measure].mean():.0%}{_who(scores, fits, own)}" for own in parts)
+def _shares(fits: pd.DataFrame, by: Sequence[str], measure: str = "exact") -> str:
+    """As in "96% for “Default” and 72% for “Other”"."""
+    by = varying(fits, by)
+    return joined(f"{own[measure].mean():.0%}{_whose(own, by)}" for own in split(fits, by))
 
 
-def _accuracy(scores: Scores, fits: pd.DataFrame, measure: str = "oracle_ratio") -> str:
-    parts = split(defined(summarise(fits, scores.keys, [measure]), measure), scores.variant)
-    said = [f"{np.median(values(own[measure])):.2f}{_who(scores, fits, own)}" for own in parts]
-    opening = f"In the median setting, the squared error over {_OVER[measure]} is"
-    return f"{opening} {listing(said)}." if said else ""
+def _median(fits: pd.DataFrame, keys: Sequence[str], measure: str) -> float:
+    """Over the settings in which the measure is defined."""
+    rows = defined(summarise(fits, keys, [measure]), measure)
+    return pd.Series(values(rows[measure])).median()
+
+
+def _accuracy(
+    scores: Scores, fits: pd.DataFrame, measure: str = "oracle_ratio", other: str = "the oracle"
+) -> str:
+    by = varying(fits, scores.variant)
+    ratios = {_whose(own, by): _median(own, scores.keys, measure) for own in split(fits, by)}
+    said = [f"{ratio:.2f}{whose}" for whose, ratio in ratios.items() if np.isfinite(ratio)]
+    if not said:
+        return ""
+    return f"Relative to {other}, the mean squared error is {joined(said)} (median over settings)."
 
 
 def _sweep(own: pd.DataFrame, key: str) -> str:
@@ -45,7 +54,7 @@ def _sweep(own: pd.DataFrame, key: str) -> str:
         return f"For “{name}”, {label(key)} makes no clear difference to exact recovery."
     return (
         f"“{name}” selects best at {phrase(key, best)}, with {shares[best].mean():.0%} exact "
-        f"recovery against {shares[worst].mean():.0%} at {show(worst)}."
+        f"recovery against {shares[worst].mean():.0%} at {phrase(key, worst)}."
     )
 
 
@@ -55,28 +64,34 @@ def selection(scores: Scores) -> Iterator[str]:
     for key in swept:
         yield " ".join(_sweep(own, key) for own in split(fits.dropna(subset=key), ["method"]))
     if swept:
-        return  # a ranking would list every value of the sweep
-    text = f"Over all settings, exact recovery of the true groups is {_ranking(scores, fits)}."
+        return  # the shares would list every value of the sweep
+    text = (
+        "Over all settings, the share of fits that select exactly the true groups is "
+        f"{_shares(fits, scores.variant)}."
+    )
     theirs = fits[fits["name"].isin([m["name"] for m in scores.about["methods"] if is_papers(m)])]
     if theirs["name"].nunique() > 1:
         rows = summarise(theirs, scores.keys, ["exact"])
         best = np.mean([values(own["exact"]).max() for own in split(rows, scores.cell)])
         text += f" At its best tuning in each setting, the papers' estimator reaches {best:.0%}."
-    yield from (text, _accuracy(scores, fits))
+    yield text
+    yield _accuracy(scores, fits)
 
 
 def _against_quantile(fits: pd.DataFrame) -> str:
     """For one method, q and error law: the tau at which it is clearly more and less accurate."""
-    sides: dict[str, list[str]] = {"more": [], "less": []}
+    sides: dict[str, list[str]] = {"more accurate": [], "less accurate": []}
     for own in split(fits, ["asked_tau"]):
         # Settings may share their random numbers, so a replication is one observation.
         logs = np.log(own[["squared_error", "quantile_error"]].where(lambda errors: errors > 0))
         gains = logs["quantile_error"] - logs["squared_error"]
         gain = mean(gains.groupby(own["replication"]).mean())
         if gain.lower > 0 or gain.upper < 0:
-            sides["more" if gain.value > 0 else "less"].append(show(own["asked_tau"].iloc[0]))
+            side = "more accurate" if gain.value > 0 else "less accurate"
+            sides[side].append(show(own["asked_tau"].iloc[0]))
+    every = fits["asked_tau"].nunique()
     said = [
-        f"{side} accurate" + f" at τ = {listing(taus)}" * (len(taus) < fits["asked_tau"].nunique())
+        side if len(taus) == every else f"{side} at τ = {joined(taus)}"
         for side, taus in sides.items()
         if taus
     ]
@@ -84,48 +99,63 @@ def _against_quantile(fits: pd.DataFrame) -> str:
 
 
 def comparison(scores: Scores) -> Iterator[str]:
+    """For the study's first method, a paragraph for each loss, from the largest q down."""
     fits = scores.selecting
-    for own in list(split(fits.dropna(subset="quantile_error"), scores.variant))[:1]:
-        q, method = own["q"].max(), where(own.iloc[0], scores.variant)
-        laws: dict[str, list[object]] = defaultdict(list)
-        for law in split(own[own["q"] == q], ["errors"]):
-            laws[_against_quantile(law)] += law["errors"].dropna().tolist()[:1] or ["its own"]
-        said = "; ".join(
-            f"under {listing(names)} errors it is {how}" for how, names in laws.items()
-        )
-        loss = "expectile loss" if q == 2 else f"loss with q = {q:g}"
-        yield f"The {loss} against the quantile loss, both fitted by “{method}”: {said}."
-    by_q = (f"{own['exact'].mean():.0%} at q = {own['q'].iloc[0]:g}" for own in split(fits, ["q"]))
-    yield f"Over all settings and methods, exact recovery is {listing(by_q)}."
+    first = next(split(fits.dropna(subset="quantile_error"), scores.variant), fits[:0])
+    for own in reversed(list(split(first, ["q"]))):
+        laws = defaultdict(list)
+        for law in split(own, ["errors"]):
+            name = law["errors"].iloc[0]
+            laws[_against_quantile(law)].append("the generator's" if pd.isna(name) else name)
+        q, method = own["q"].iloc[0], where(own.iloc[0], scores.variant)
+        loss = "Expectile loss" if q == 2 else f"Lq loss with q = {q:g}"
+        said = (f"Under {joined(names)} errors it is {how}." for how, names in laws.items())
+        yield f"{loss} against quantile loss, for “{method}”. {' '.join(said)}"
+    yield f"Over all settings and methods, exact recovery is {_shares(fits, ['q'])}."
 
 
 def location_scale(scores: Scores) -> Iterator[str]:
-    said = (
-        f"At τ = {listing(map(show, own['asked_tau'].unique().sort_values()))}, "
-        f"{own['true_size'].iloc[0]} groups are true, with exact recovery {_ranking(scores, own)}."
-        for own in split(scores.selecting, ["true_size"])
-    )
-    yield from (" ".join(said), _accuracy(scores, scores.selecting))
+    said = []
+    for own in split(scores.selecting, ["true_size"]):
+        taus = joined(map(show, own["asked_tau"].unique().sort_values()))
+        shares = _shares(own, [*scores.variant, "q"])
+        count = own["true_size"].iloc[0]
+        said.append(
+            f"At τ = {taus}, {count} groups have an effect, and exact recovery is {shares}."
+        )
+    yield " ".join(said)
+    yield _accuracy(scores, scores.selecting)
 
 
 def theory(scores: Scores) -> Iterator[str]:
     fits, n = scores.selecting, scores.fits["n"].max()
     last = fits[fits["n"] == n]
-    yield f"At n = {n:,}, exact recovery of the true groups is {_ranking(scores, last)}."
-    said = " ".join(
-        f"No theorem covers {listing(f'“{name}”' for name in own['method'].unique())} where {why}."
+    said = [f"At n = {n:,}, exact recovery is {_shares(last, scores.variant)}."]
+    across_n = [key for key in scores.keys if key != "n"]
+    if np.isfinite(slope := _median(fits, across_n, "slope")):
+        predicted = _median(fits, across_n, "predicted_slope")
+        said.append(
+            f"In the median setting, the slope of log error on log n is {show(slope, '.2f')}, "
+            f"where the theory's rate gives at most {show(predicted, '.2f')}."
+        )
+    is_tied = last["fused"] & (last["true_blocks"] < last["true_size"])
+    if np.isfinite(ratio := _median(last[~is_tied], scores.keys, "untied_variance")):
+        said.append(f"The estimates' variance is {ratio:.2f} times that of the limit law.")
+    if np.isfinite(ratio := _median(last[is_tied], scores.keys, "untied_variance")):
+        said.append(f"Where groups are truly tied, it is {ratio:.2f} times that without fusion.")
+    yield " ".join(said)
+    yield _accuracy(scores, last)
+    unmet = [
+        f"No theorem covers {joined(f'“{name}”' for name in own['method'].unique())} where {why}."
         for why, own in fits[fits["unmet"] != ""].groupby("unmet")
-    )
-    yield from (_accuracy(scores, last), said or "All fits meet the theorems' conditions.")
+    ]
+    yield " ".join(unmet) or "All fits meet the theorems' conditions."
 
 
 def fusion(scores: Scores) -> Iterator[str]:
     fused = scores.fits.dropna(subset="blocks_exact")
     if len(fused):
-        said = (
-            f"{_ranking(scores, own, 'blocks_exact')} at n = {own['n'].iloc[0]:,}"
-            for own in split(fused, ["n"])
-        )
-        gain = _accuracy(scores, fused, "unfused_ratio")
-        yield f"With fusion, exact recovery of the groups and ties is {listing(said)}. {gain}"
+        shares = _shares(fused, [*scores.variant, "n"], "blocks_exact")
+        gain = _accuracy(scores, fused, "unfused_ratio", "the fit without fusion")
+        yield f"With fusion, exact recovery of the groups and their ties is {shares}. {gain}"
     yield from selection(scores)

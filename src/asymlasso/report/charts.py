@@ -1,4 +1,4 @@
-"""The look of every figure, and its two forms: dots and curves, with intervals.
+"""The two forms of a report's figures: dots and curves, with intervals.
 
 Both take a table with an Estimate in each row, and the keys that identify a row. The keys that are
 neither on an axis nor in the legend make the panels, so any config can be drawn.
@@ -7,42 +7,26 @@ neither on an axis nor in the legend make the panels, so any config can be drawn
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from asymlasso.report.measures import split, values
 from asymlasso.report.words import label, notes, phrase, show, throughout, varying, where
+from asymlasso.results import canvas
 from asymlasso.results.text import figure_text
 
-WIDTH = 6.7  # inches: a full line of a printed page
-MOST_PANELS = 24
-_GUIDE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 0.7, "zorder": 1}
-# Okabe and Ito's colours, then two of Tol's. With shapes as well, grey print loses nothing.
-_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "k", "#825", "#993"
-_MARKERS = "osD^vPX<>p"
-
-
-def style() -> AbstractContextManager[None]:
-    """Starts from matplotlib's defaults, so that a user's matplotlibrc changes no file."""
-    sizes = {"font.size": 8, "axes.titlesize": 8, "figure.labelsize": 8, "axes.linewidth": 0.6}
-    ticks = {f"{axis}tick.major.width": 0.6 for axis in "xy"}
-    looks = {"axes.spines.top": False, "axes.spines.right": False, "grid.color": "0.92"}
-    fonts = {"font.sans-serif": ["DejaVu Sans"], "pdf.fonttype": 42}  # journals refuse Type 3
-    ours = sizes | ticks | looks | fonts
-    return matplotlib.style.context(["default", sns.axes_style("ticks"), ours])
+DPI, MOST_PANELS = 180, 24
+_GUIDE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
+# Series differ in shape as well as in colour, so that grey print loses nothing.
+_COLOURS, _MARKERS = (*canvas.COLOURS, "black", "#882255", "#999933"), "osD^vPX<>p"
 
 
 @dataclass(frozen=True)
@@ -53,9 +37,9 @@ class Chart:
 
     def write(self, folder: Path) -> dict[str, Any]:
         """Write the PNG and PDF files, and return what a page shows."""
-        self.figure.savefig(folder / f"{self.name}.png", dpi=200, metadata={"Software": None})
-        self.figure.set_layout_engine("none")  # laid out once is enough
-        self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
+        self.figure.savefig(folder / f"{self.name}.png", metadata={"Software": None})
+        with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
+            self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
         return {"figure": self.name, "caption": self.caption}
 
 
@@ -73,90 +57,18 @@ class Plot:
     guide: float | str | None = None  # a dashed line: a number, or for curves a column
     order: Sequence[str] = ()  # the names of all series, for the same colours in each figure
 
-    @cached_property
-    def series(self) -> list[str]:
-        return [where(rows.iloc[0], self.hue) for rows in split(self.table, self.hue)]
-
-    def _look(self, name: str) -> dict[str, Any]:
-        k = [*self.order, *self.series].index(name)
-        return {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
-
-    def _panels(self, table: pd.DataFrame, used: Sequence[str], height: float) -> Iterator[Any]:
-        """Lay out the figure. Then yield each series in each panel: the axes, its rows, its look,
-        and an offset within ±0.5 that keeps it apart."""
-        by = [key for key in self.keys if key not in (*used, *self.hue)]
-        self.caption += notes(table, "Open points") + throughout(table, by)
-        parts = list(split(table, by := varying(table, by)))
-        if len(parts) > MOST_PANELS:
-            self.caption += f" The first {MOST_PANELS} of {len(parts)} panels."
-        # The last key runs across if it fits, so that each column has one meaning.
-        parts, last = parts[:MOST_PANELS], table[by[-1]].nunique(dropna=False) if by else 1
-        across = len(parts) if len(parts) <= 3 else last if last <= 5 else 4
-        down, width = math.ceil(len(parts) / across), WIDTH if across > 1 else 0.75 * WIDTH
-        names = [figure_text(name, 60) for name in self.series]
-        columns = max(1, int(15 * width) // (max(map(len, names)) + 7))
-        size = width, 0.7 + 0.17 * math.ceil(len(names) / columns) + height * down
-        self.figure = Figure(size, layout="constrained")
-        handles = [Line2D([], [], ms=4, linewidth=0.9, **self._look(name)) for name in self.series]
-        self.figure.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
-        grid = self.figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-        for k in range(len(parts), grid.size):
-            grid[k].remove()
-            grid[k - across].tick_params(labelbottom=True)
-        for ax, part in zip(grid, parts, strict=False):
-            said = filter(None, (phrase(key, part[key].iloc[0]) for key in by))
-            lines = (textwrap.fill(figure_text(text, 60), 84 // across) for text in said)
-            ax.set_title(("\n" if across > 2 else ", ").join(lines))
-            for rows in split(part, self.hue):
-                name = where(rows.iloc[0], self.hue)
-                yield ax, rows, self._look(name), (self.series.index(name) + 0.5) / len(names) - 0.5
-
-    def _draw(self, ax: Axes, rows: pd.DataFrame, look: Any, at: Any, across: bool) -> None:
-        """Points with their intervals, open where the row has a note."""
-        value, lower, upper = np.array([(e.value, e.lower, e.upper) for e in rows[self.column]]).T
-        ax.set(**{"xscale" if across else "yscale": "log" if self.scale == "log" else "linear"})
-        (ax.hlines if across else ax.vlines)(at, lower, upper, color=look["color"], linewidth=0.9)
-        faces = np.where(rows.get("note", "") == "", look["color"], ["white"] * len(rows))
-        edges = {"marker": look["marker"], "edgecolors": look["color"], "linewidth": 0.8}
-        ax.scatter(*((value, at) if across else (at, value)), 12, faces, zorder=3, **edges)
-
-    def _finish(self, axis: Axis, other: str = "") -> Chart:
-        """`axis` is that of the estimates, which all panels share. `other` labels the other."""
-        across, axes = axis is self.figure.axes[0].xaxis, self.figure.axes
-        for ax in axes:
-            ax.grid(axis="x" if across else "y")
-            if isinstance(self.guide, int | float):
-                (ax.axvline if across else ax.axhline)(self.guide, **_GUIDE)
-        axis.set_minor_locator(NullLocator())
-        axis.set_major_locator(MaxNLocator(3 if across else 5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: show(float(value), "zg")))
-        if self.scale == "share":
-            axis.set_ticks([0, 0.5, 1])
-            (axes[0].set_xlim if across else axes[0].set_ylim)(-0.06, 1.06)
-        elif self.scale == "log" and (decades := np.ptp(np.log10(axis.get_view_interval()))) > 0.7:
-            subs = (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 3 - across else (1,)
-            axis.set_major_locator(LogLocator(subs=subs, numticks=5))
-        own = label(self.column) + (" (log scale)" if self.scale == "log" else "")
-        self.figure.supxlabel(own if across else figure_text(other, 90))
-        if not across:
-            self.figure.supylabel(own)
-        return Chart(self.name, self.caption, self.figure)
-
     def dots(self, along: Sequence[str]) -> Chart:
-        """The estimates across, and a line of each panel for each value of the keys `along`."""
+        """The estimates on the x axis, and a row in each panel for each value of `along`."""
         along = varying(self.table, along) or list(along[:1])
         lines = list(split(self.table, along))
+        names = [figure_text(where(rows.iloc[0], along)) for rows in lines]
         table = pd.concat(rows.assign(line=k) for k, rows in enumerate(lines))
-        height = max(0.45 + len(lines) * (0.08 + 0.055 * len(self.series)), 1)
-        for ax, rows, look, offset in self._panels(table, along, height):
-            self._draw(ax, rows, look, rows["line"] + 0.8 * offset, across=True)
-        for ax in self.figure.axes:
-            ax.tick_params(axis="y", length=0)
-            for line in range(1, len(lines), 2):
-                ax.axhspan(line - 0.5, line + 0.5, color="0.96", linewidth=0, zorder=0)
-        names = [figure_text(where(rows.iloc[0], along), 40) for rows in lines]
-        ax.set(yticks=range(len(lines)), yticklabels=names, ylim=(len(lines) - 0.5, -0.5))
-        return self._finish(self.figure.axes[0].xaxis)
+        height = max(len(lines) * (0.1 + 0.06 * len(self._series)), 0.7)
+        for ax, part in self._panels(table, along, height):
+            for rows, look, offset in self._each_series(part):
+                self._points(ax, rows, rows["line"] + 0.8 * offset, look, on="x")
+            canvas.name_rows(ax, names)
+        return self._finish(on="x")
 
     def curves(self, x: str) -> Chart:
         """Against a numeric key, which is on a log scale if its values grow by factors."""
@@ -164,16 +76,87 @@ class Plot:
         ticks = np.unique(table[x])
         log = label(x) != "τ" and ticks[0] > 0 and ticks[-1] >= 4 * ticks[0]
         # Series are moved apart, but not from a line of their own: that would pass for a gap.
-        share = 0 if isinstance(self.guide, str) else min(0.02 * len(self.series), 0.16)
+        share = 0 if isinstance(self.guide, str) else min(0.02 * len(self._series), 0.16)
         apart = share * np.ptp(np.log(ticks) if log else ticks)
-        for ax, rows, look, offset in self._panels(table, [x], 1.7):
-            at = rows[x] * math.exp(apart * offset) if log else rows[x] + apart * offset
-            self._draw(ax, rows, look, at, across=False)
-            ax.plot(at, values(rows[self.column]), color=look["color"], linewidth=0.9)
-            if isinstance(self.guide, str):
-                ax.plot(at, rows[self.guide].replace(np.inf, np.nan), **_GUIDE)
+        for ax, part in self._panels(table, [x], 1.6):
+            for rows, look, offset in self._each_series(part):
+                at = rows[x] * math.exp(apart * offset) if log else rows[x] + apart * offset
+                self._points(ax, rows, at, look, on="y")
+                ax.plot(at, values(rows[self.column]), color=look["color"], linewidth=1)
+                if isinstance(self.guide, str):
+                    ax.plot(at, rows[self.guide].replace(np.inf, np.nan), **_GUIDE)
         marked = ticks[:: math.ceil(len(ticks) / 6)]
-        ax.set_xscale("log" if log else "linear")
-        ax.set_xticks(marked, [show(tick, "g") for tick in marked])
-        ax.xaxis.set_minor_locator(NullLocator())
-        return self._finish(self.figure.axes[0].yaxis, label(x))
+        ax.set_xscale("log" if log else "linear")  # the panels share their axes
+        ax.set_xticks(marked, [show(tick, ",g") for tick in marked])
+        ax.set_xticks([], minor=True)
+        return self._finish(on="y", x=figure_text(label(x), 90))
+
+    @cached_property
+    def _series(self) -> dict[str, dict[str, Any]]:
+        """The colour and marker of each series, by its name."""
+        names = [where(rows.iloc[0], self.hue) for rows in split(self.table, self.hue)]
+        places = map([*self.order, *names].index, names)
+        return {
+            name: {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
+            for name, k in zip(names, places, strict=True)
+        }
+
+    def _each_series(self, part: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Any, float]]:
+        """Its rows, its look, and an offset within ±0.5 that keeps it apart from the others."""
+        for rows in split(part, self.hue):
+            name = where(rows.iloc[0], self.hue)
+            place = list(self._series).index(name)
+            yield rows, self._series[name], (place + 0.5) / len(self._series) - 0.5
+
+    def _panels(
+        self, table: pd.DataFrame, used: Sequence[str], height: float
+    ) -> Iterator[tuple[Axes, pd.DataFrame]]:
+        """Start the figure, and yield each panel with its rows."""
+        others = [key for key in self.keys if key not in (*used, *self.hue)]
+        by = varying(table, others)
+        parts = list(split(table, by))
+        self.caption += notes(table, "Open points") + throughout(table, others)
+        if len(parts) > MOST_PANELS:
+            self.caption += f" The first {MOST_PANELS} of {len(parts)} panels."
+            parts = parts[:MOST_PANELS]
+        across = len(parts)
+        if across > 3:  # the last key runs across if it fits, so that each column has one meaning
+            count = table[by[-1]].nunique(dropna=False)
+            across = count if count <= 5 else 4
+        self._figure = canvas.new_figure(DPI)
+        axes = canvas.panels(self._figure, [height] * len(parts), across, shared=True)
+        for ax, part in zip(axes, parts, strict=True):
+            said = filter(None, (phrase(key, part[key].iloc[0]) for key in by))
+            lines = (textwrap.fill(figure_text(text, 60), 84 // across) for text in said)
+            canvas.title(ax, ("\n" if across > 2 else ", ").join(lines))
+            yield ax, part
+
+    def _points(self, ax: Axes, rows: pd.DataFrame, at: Any, look: Any, on: str) -> None:
+        """Estimates and their intervals along the axis `on`. A row with a note is an open point."""
+        value, lower, upper = np.array([(e.value, e.lower, e.upper) for e in rows[self.column]]).T
+        bars, x, y = (ax.hlines, value, at) if on == "x" else (ax.vlines, at, value)
+        if self.scale == "log":
+            ax.set(**{f"{on}scale": "log"})
+        bars(at, lower, upper, color=look["color"], linewidth=1)
+        faces = np.where(rows.get("note", "") == "", look["color"], ["white"] * len(rows))
+        ax.scatter(x, y, 15, faces, marker=look["marker"], edgecolors=look["color"], zorder=3)
+
+    def _finish(self, on: str, x: str = "") -> Chart:
+        """`on` is the axis of the estimates."""
+        for ax in self._figure.axes:
+            ax.grid(axis="x" if on == "x" else "y", color="0.9")
+            ax.set_axisbelow(True)
+            if isinstance(self.guide, int | float):
+                (ax.axvline if on == "x" else ax.axhline)(self.guide, **_GUIDE)
+        axis, text = ax.xaxis if on == "x" else ax.yaxis, label(self.column)
+        if self.scale == "share":
+            ax.set(**{f"{on}ticks": [0, 0.5, 1], f"{on}lim": (-0.06, 1.06)})
+        elif self.scale == "log":
+            canvas.log_ticks(axis, np.array(axis.get_view_interval()))
+            text += " (log scale)" if on == "x" else "\n(log scale)"
+        legend: canvas.Legend = {
+            figure_text(name, 60): canvas.key(markersize=4.5, linewidth=1, **look)
+            for name, look in self._series.items()
+        }
+        canvas.finish(self._figure, legend, *((text, "") if on == "x" else (x, text)))
+        return Chart(self.name, self.caption, self._figure)

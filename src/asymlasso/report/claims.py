@@ -17,7 +17,7 @@ from asymlasso.report.page import render
 from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table
 from asymlasso.report.verdicts import ENOUGH, HELD, Range, overall
-from asymlasso.report.words import About, is_papers, label, listing, show, title
+from asymlasso.report.words import About, is_papers, joined, label, show, title
 from asymlasso.results.text import write_csv
 
 
@@ -37,14 +37,15 @@ def _theorems(fits: str, untied: str) -> list[Claim]:
     sparse = "The selected groups are the true groups with a probability that tends to 1."
     normal = "The true groups' estimates tend to a normal law"
     rate = "The error is of order √(p / n): on log scales, it falls with n at least as steeply."
-    oracle = "In the limit, nothing is lost by not knowing the true groups."
+    tails = f"{normal}, so 95% of them lie within 1.96 standard deviations."
+    oracle = "In the limit, the estimator is as accurate as a fit that knows the true groups."
     return [
         Claim("Sparsity, p fixed", sparse, f"{fits} and growth == 0", "exact", Range(0.9)),
         Claim("Sparsity, p growing", sparse, f"{fits} and growth > 0", "exact", Range(0.9)),
         Claim("Rate", rate, fits, "slope_excess", Range(highest=0.1)),
         Claim("Limit law, mean", f"{normal} around the truth.", untied, "bias", Range(-0.25, 0.25)),
         Claim("Limit law, variance", f"{normal} of known variance.", untied, "variance", _NEAR_1),
-        Claim("Limit law, tails", f"{normal}, tails too.", untied, "inside", Range(0.92, 0.98)),
+        Claim("Limit law, tails", tails, untied, "inside", Range(0.92, 0.98)),
         Claim("Oracle accuracy", oracle, untied, "oracle_ratio", Range(highest=1.2)),
     ]
 
@@ -74,12 +75,13 @@ PAPERS = {
     "Ciuperca (2016)": [
         *_theorems(_SECOND, f"{_SECOND} and true_blocks == true_size"),
         Claim("Limit law, variance with true ties",
-              "The limit variance is that without fusion. The paper's assumptions allow neighbours "
-              "that are truly equal. Below the range, the estimator does better than stated.",
+              "The limit variance is that of the fit without fusion, also where neighbours are "
+              "truly equal, as the paper's assumptions allow. A smaller variance contradicts the "
+              "stated law, but means that the estimator is more accurate than the paper says.",
               _TIED, "untied_variance", _NEAR_1),
         Claim("Ties",
-              "The fused penalty makes the differences between neighbours sparse. Read strongly, "
-              "groups that are truly equal come out equal.",
+              "The fused penalty makes the differences between neighbours sparse. It is tested "
+              "in its strong sense, that groups which are truly equal are estimated as equal.",
               f"{_TIED} and unmet == ''", "blocks_exact", Range(0.9), "remark"),
     ],
 }  # fmt: skip
@@ -100,39 +102,52 @@ def _papers_fits(scores: Scores) -> pd.DataFrame:
 
 
 def _judge(claim: Claim, scores: Scores, fits: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell. A limit is judged at the largest n, with its trend from the smallest."""
-    fits = fits.query(claim.fits + " and unmet == ''" * (claim.kind == "theorem"))
-    keys = [key for key in scores.keys if key != "n" or claim.measure != "slope_excess"]
+    """A row for each setting. A limit is judged at the largest n, with its trend from the least."""
+    fits = fits.query(claim.fits)
+    if claim.kind == "theorem":
+        fits = fits[fits["unmet"] == ""]
     if claim.limit and fits["n"].nunique() < 2:
         fits = fits[:0]
+    across_n = [key for key in scores.keys if key != "n"]
+    keys = across_n if claim.measure == "slope_excess" else scores.keys
     rows = defined(summarise(fits, keys, [claim.measure]), claim.measure)
     enough, judged = fits["replication"].nunique() >= ENOUGH, []
-    for own in split(rows, [key for key in keys if key != "n" or not claim.limit]):
-        first, last = own[claim.measure].iloc[[0, -1]]
-        start = first if len(own) > 1 else Estimate()
-        verdict, trend = claim.bounds.judge(last, start, claim.limit) if enough else ("", "")
-        path = f"{replace(first, se=math.nan)} → " * (len(own) > 1) + str(last)
-        said = ", ".join(filter(None, (verdict, trend)))
-        row = own[keys].iloc[-1].to_dict() | {"verdict": verdict}
-        judged.append(row | {"result": f"{path} {said}".strip()})
+    for own in split(rows, across_n if claim.limit else keys):
+        last, first = own[claim.measure].iloc[-1], Estimate()
+        result = str(last)
+        if len(own) > 1:
+            first = own[claim.measure].iloc[0]
+            result = f"{replace(first, se=math.nan)} → {last}"
+        verdict, trend = claim.bounds.judge(last, first, claim.limit) if enough else ("", "")
+        result = f"{result} {verdict}, {trend}".strip(", ")
+        judged.append(own[keys].iloc[-1].to_dict() | {"verdict": verdict, "result": result})
     return pd.DataFrame(judged, columns=[*keys, "verdict", "result"]).astype(rows.dtypes[keys])
 
 
+def _table(judged: pd.DataFrame) -> dict[str, Any]:
+    keys = list(judged.columns.drop(["verdict", "result"]))
+    across = "rate_constant" if "rate_constant" in keys else "asked_tau"
+    return Table("", "", judged, keys, ["result"], [across]).page()
+
+
 def _test(claim: Claim, studies: Sequence[tuple[Scores, pd.DataFrame]]) -> dict[str, Any]:
+    """The claim's verdict over all studies, and a table from each study that tests it."""
     judged = {scores.about["name"]: _judge(claim, scores, fits) for scores, fits in studies}
-    found, tables = {name: rows for name, rows in judged.items() if len(rows)}, []
-    for rows in found.values():
-        keys = list(rows.columns.drop(["verdict", "result"]))
-        across = ["rate_constant" if "rate_constant" in keys else "asked_tau"]
-        tables.append(Table("", "", rows, keys, ["result"], across).page())
-    every = pd.concat([pd.DataFrame(columns=["verdict", "rate_constant"]), *found.values()])
+    judged = {name: rows for name, rows in judged.items() if len(rows)}
+    every = pd.concat([pd.DataFrame(columns=["verdict", "rate_constant"]), *judged.values()])
     held = every["verdict"].eq(HELD).groupby(every["rate_constant"]).all()
     verdict = overall(list(every["verdict"]), claim.limit, held.any())
     if verdict == HELD and not held.all():
-        verdict += f" for C = {listing(show(c, 'g') for c in held.index[held])}"
-    rule = f"{label(claim.measure)} {claim.bounds}"
-    told = {"claim": claim.title, "kind": claim.kind, "statement": claim.statement, "rule": rule}
-    return told | {"verdict": verdict, "studies": " ".join(found), "tables": tables}
+        verdict += f" for C = {joined(show(c, 'g') for c in held.index[held])}"
+    return {
+        "claim": claim.title,
+        "kind": claim.kind,
+        "statement": claim.statement,
+        "rule": f"{label(claim.measure)} {claim.bounds}",
+        "verdict": verdict,
+        "studies": " ".join(judged),
+        "tables": list(map(_table, judged.values())),
+    }
 
 
 def run(

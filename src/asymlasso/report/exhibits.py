@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from asymlasso.report.charts import Chart, Plot
 from asymlasso.report.estimates import Estimate
-from asymlasso.report.measures import MEANINGS, MEASURES, defined, split, summarise
+from asymlasso.report.measures import MEANINGS, MEASURES, STANDARDISED, defined, split, summarise
 from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table
 from asymlasso.report.words import label, where
@@ -28,22 +28,23 @@ def _series(scores: Scores, hue: Sequence[str]) -> list[str]:
 
 
 def figure(
-    scores: Scores, measure: str, x: Sequence[str], along: Sequence[str], hue: Sequence[str]
+    scores: Scores, measure: str, x: str | None, along: Sequence[str], hue: Sequence[str]
 ) -> Iterator[Chart]:
-    """Curves against the key in `x`, if there is one; else dots, with lines for `along`."""
+    """Curves against the key `x`, if there is one; else dots, with lines for `along`."""
     about = MEASURES[measure]
     target = [about.target] if isinstance(about.target, str) else []
     rows = defined(summarise(scores.fits, scores.keys, ["note", measure, *target]), measure)
     if rows.empty:
         return
     caption = f"{MEANINGS[measure]} Bars are 95% Monte Carlo intervals from {scores.replications}."
-    for key in x:  # what ignores a swept key is the same at each of its values
-        grid = sorted(scores.fits[key].dropna().unique())
-        rows = rows.assign(**{key: [grid if pd.isna(v) else [v] for v in rows[key]]}).explode(key)
+    if x:  # a method that ignores a swept key is the same at each of its values
+        grid = sorted(scores.fits[x].dropna().unique())
+        rows[x] = [grid if pd.isna(value) else [value] for value in rows[x]]
+        rows = rows.explode(x)
         caption += "".join(f" Dashed: {label(name)}." for name in target)
-    looks = about.scale, about.target, _series(scores, hue)
-    plot = Plot(measure, caption, rows, scores.keys, measure, hue, *looks)
-    yield plot.curves(x[0]) if x else plot.dots(along)
+    order = _series(scores, hue)
+    plot = Plot(measure, caption, rows, scores.keys, measure, hue, about.scale, about.target, order)
+    yield plot.curves(x) if x else plot.dots(along)
 
 
 def table(scores: Scores, name: str, measures: list[str], hue: Sequence[str]) -> Iterator[Table]:
@@ -55,7 +56,9 @@ def table(scores: Scores, name: str, measures: list[str], hue: Sequence[str]) ->
         caption = " ".join(MEANINGS[measure] for measure in known[:2] if measure in MEANINGS)
         caption += f" Over {scores.replications}, with Monte Carlo standard errors in brackets."
         rows = rows.drop(columns=[measure for measure in measures if measure not in known])
-        yield Table(name, caption, rows, keys, known[:2], hue)
+        # Where methods do not stand side by side, references would double the printed rows.
+        only = None if "method" in hue else rows["method"].isin(scores.selecting["method"])
+        yield Table(name, caption, rows, keys, known[:2], hue, only)
 
 
 def qq(scores: Scores) -> Iterator[Chart]:
@@ -68,7 +71,7 @@ def qq(scores: Scores) -> Iterator[Chart]:
         for own in split(z, scores.keys)
     ]
     if parts:
-        caption = f"Normal QQ plot over {scores.replications}. {MEANINGS['variance']}"
-        looks = scores.variant, "linear", "normal_quantile", _series(scores, scores.variant)
-        plot = Plot("qq", caption, pd.concat(parts), scores.keys, "quantile_of_z", *looks)
+        caption = f"Normal QQ plot of z over {scores.replications}. {STANDARDISED}"
+        plot = Plot("qq", caption, pd.concat(parts), scores.keys, "quantile_of_z", scores.variant)
+        plot.guide, plot.order = "normal_quantile", _series(scores, scores.variant)
         yield plot.curves("normal_quantile")

@@ -62,15 +62,17 @@ MEASURES = {
     "exact": Measure("exact recovery", lambda f: share(f["exact"]), "share"),
     "blocks_exact": Measure("exact blocks", lambda f: share(f["blocks_exact"]), "share"),
     "exact_gain": Measure("gain in recovery", lambda f: mean(f["exact"] - f["quantile_exact"], 2)),
-    "squared_error": Measure("squared error", lambda f: ratio(f["squared_error"]), "log"),
+    "squared_error": Measure("mean squared error", lambda f: ratio(f["squared_error"]), "log"),
     "median_error": Measure("median squared error", lambda f: median(f["squared_error"]), "log"),
     "prediction_error": Measure("prediction error", lambda f: ratio(f["prediction_error"])),
     "limit": Measure("error under the limit law", lambda f: np.sqrt(f["limit_error"].mean())),
     "root_error": Measure("root mean squared error", _root_error, "log", "limit"),
-    "oracle_ratio": Measure("error / oracle's", _ratio("oracle"), "log", 1),
-    "unfused_ratio": Measure("error / unfused", _ratio("unfused")),
-    "quantile_ratio": Measure("error / quantile's", _ratio("quantile", typical_ratio), "log", 1),
-    "expectile_ratio": Measure("error / expectile's", _ratio("expectile", typical_ratio)),
+    "oracle_ratio": Measure("MSE / oracle MSE", _ratio("oracle"), "log", 1),
+    "unfused_ratio": Measure("MSE / unfused MSE", _ratio("unfused")),
+    "quantile_ratio": Measure(
+        "error relative to q = 1", _ratio("quantile", typical_ratio), "log", 1
+    ),
+    "expectile_ratio": Measure("error relative to q = 2", _ratio("expectile", typical_ratio)),
     "bias": Measure("mean of z", lambda f: mean(f["z"], 2)),
     "variance": Measure("variance of z", lambda f: ratio(f["z_square"]), "log", 1),
     "untied_variance": Measure("variance of z", lambda f: ratio(f["untied_z_square"])),
@@ -81,24 +83,29 @@ MEASURES = {
     "slope_excess": Measure("slope − predicted", _slope_excess),
     "milliseconds": Measure("CPU ms per fit", lambda f: median(1000 * f["seconds"]), "log"),
 }
-# For captions, where a label does not explain itself.
+STANDARDISED = (
+    "z is the standardised error of a coefficient of the first true group: its error in standard "
+    "deviations of the limit law, signed so that shrinkage is negative. For a fused fit, that law "
+    "is the one of the model with the true ties."
+)
+# The captions of the measures that a figure or a printed table may show.
 MEANINGS = {
     "size": "The mean number of selected groups.",
-    "exact": "Exact recovery is the share of replications that select just the true groups.",
-    "blocks_exact": "Exact blocks is the share of replications with the true groups and ties.",
-    "squared_error": "Squared error is the mean squared distance from the true coefficients.",
-    "median_error": "The median squared error, since under heavy tails its mean need not exist.",
-    "root_error": "The error of the coefficients.",
-    "oracle_ratio": "Error / oracle's is the ratio of the mean squared errors.",
-    "quantile_ratio": "Error / quantile's is the squared error over that of the same method at "
-    "q = 1 on the same sample, as a geometric mean. Above 1, the quantile loss is more accurate. "
-    "At one τ the losses aim at different points of the errors' law, with the same slopes.",
-    "variance": "z is the error of a coefficient of the first true group, in standard deviations "
-    "of the limit law (with the true ties, for a fused fit), signed so that shrinkage is negative.",
-    "coverage": "Coverage is the share of the true groups' coefficients that lie in their 95% "
-    "intervals. A dropped group counts as a miss.",
-    "slope": "The slope is that of the log of the root mean squared error on log n. The predicted "
-    "rate √(p / n) is an upper bound, which a steeper slope also meets.",
+    "exact": "Exact recovery: the share of fits that select all true groups and no other.",
+    "blocks_exact": "Exact blocks: the share of fits that recover the true groups and their ties.",
+    "squared_error": "The mean squared error of the coefficients.",
+    "median_error": "The median squared error of the coefficients, as under heavy tails its mean "
+    "need not exist.",
+    "root_error": "The root mean squared error of the coefficients.",
+    "oracle_ratio": "The mean squared error (MSE) of the coefficients, relative to the oracle's.",
+    "quantile_ratio": "The squared error of the coefficients, relative to that of the same method "
+    "at q = 1 on the same sample (geometric mean). Above 1, the quantile loss is more accurate.",
+    "bias": "The mean of z, which should be 0.",
+    "variance": f"The variance of z, which should be 1. {STANDARDISED}",
+    "coverage": "Coverage: the share of the true groups' coefficients that lie in their 95% "
+    "confidence intervals. A dropped group counts as a miss.",
+    "slope": "The slope of the log of the root mean squared error on log n. The predicted rate "
+    "√(p / n) is an upper bound, which a steeper slope also meets.",
 }
 
 

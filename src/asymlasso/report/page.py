@@ -10,11 +10,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from asymlasso.report.charts import Chart, style
+from asymlasso.report.charts import Chart
 from asymlasso.report.tables import Table
 from asymlasso.report.words import About
+from asymlasso.results.canvas import style
 
-Exhibit = str | Table | Chart  # a string is a paragraph, and the first one is the section's answer
+# A string is a paragraph, and the first one is the section's answer. A list holds notes.
+Exhibit = str | list[str] | Table | Chart
 
 
 def certificate(fits: pd.DataFrame, methods: Sequence[About]) -> dict[str, Any]:
@@ -25,11 +27,17 @@ def certificate(fits: pd.DataFrame, methods: Sequence[About]) -> dict[str, Any]:
     return {name: int(count) for name, count in counts.items()} | {"gap": gaps.fillna(0).max()}
 
 
+def _write(exhibit: Exhibit, folder: Path) -> dict[str, Any]:
+    if isinstance(exhibit, Table | Chart):
+        return exhibit.write(folder)
+    return {"text" if isinstance(exhibit, str) else "notes": exhibit}
+
+
 def write_section(folder: Path, exhibits: Iterable[Exhibit], **about: Any) -> None:
     """Write each exhibit's files, and section.json, from which a page is made."""
     folder.mkdir(parents=True, exist_ok=True)
     with style():
-        parts = [{"text": e} if isinstance(e, str) else e.write(folder) for e in exhibits if e]
+        parts = [_write(exhibit, folder) for exhibit in exhibits if exhibit]
     section = about | {"parts": [part for part in parts if part]}
     (folder / "section.json").write_text(json.dumps(section, indent=1) + "\n")
 

@@ -13,7 +13,6 @@ from asymlasso.report.words import show
 from asymlasso.results.result import Result
 from asymlasso.results.wording import counted
 from asymlasso.sample import Sample
-from asymlasso.selection import attained_level, fit_blocks
 
 _TIE = 1e-4  # a fit without groups equals the intercept, but for the solver's tolerance
 _CAUSES = {
@@ -51,8 +50,7 @@ def cause(test: Estimate, held_out: Estimate, shift: Estimate) -> str:
 
 def score(result: Result, test: Sample | None, full: Result | None) -> dict[str, Any]:
     """Losses and levels on the test rows, or without any on the training rows."""
-    train, rows = result.sample, test or result.sample
-    null = fit_blocks(train, np.full(len(train.labels), -1), result.settings).intercept
+    train, rows, null = result.sample, test or result.sample, result.constant
 
     def loss(rows: Sample, residuals: np.ndarray) -> np.ndarray:
         return _batches(rows, rho(residuals, result.tau, result.settings.q))
@@ -63,13 +61,13 @@ def score(result: Result, test: Sample | None, full: Result | None) -> dict[str,
         "test_loss" if test else "training_loss": ratio(own, _batches(rows, 1)),
         "full_ratio": ratio(own, loss(rows, rows.y - full.fitted(rows))) if full else Estimate(),
         "empty_ratio": ratio(own, loss(rows, rows.y - null)),
-        "training_level": attained_level(train.y, result.fitted(train), train.sample_weight),
+        "training_level": result.attained_level,
     }
     if test:
-        held_out, out = Estimate(), result.tuning.held_out if result.tuning else before * np.nan
-        if len(seen := np.flatnonzero(np.isfinite(out))):
-            part = train.rows(seen)
-            held_out = ratio(loss(part, out[seen]), loss(part, part.y - null))
+        held_out = Estimate()
+        if result.held_out is not None and (seen := np.isfinite(result.held_out)).any():
+            part = train.rows(np.flatnonzero(seen))
+            held_out = ratio(loss(part, result.held_out[seen]), loss(part, part.y - null))
         new, old = _average(test, residuals), _average(train, before)
         shift = Estimate.normal(new.value - old.value, math.hypot(new.se, old.se))
         found |= {"test_level": _average(test, residuals < 0), "held_out_ratio": held_out}
@@ -83,8 +81,12 @@ def answer(own: pd.DataFrame) -> str:
         return "There are no test rows, so prediction is not judged: the key “test” holds some out."
     ratios, settings = values(own["empty_ratio"]), counted(len(own), "setting")
     wins, lost = np.sum(ratios < 1 - _TIE), own[own["cause"] != ""]
-    text = f"On the test rows it beats the intercept alone in {wins} of {settings} and loses in "
-    text += f"{len(lost) or 'none'}; the median ratio of the losses is {np.median(ratios):.2f}."
+    clear = sum(each.upper < 1 for each in own["empty_ratio"])
+    text = (
+        f"On the test rows, its median loss is {np.median(ratios):.2f} times that of the intercept "
+        f"alone. It does better in {wins} of {settings} (significantly in {clear}), and worse in "
+        f"{len(lost) or 'none'}."
+    )
     for rows in split(lost, ["cause"]):
         shift, folds = (np.median(values(rows[c])) for c in ("residual_shift", "held_out_ratio"))
         text += f" In {len(rows)} of these, {_CAUSES[rows['cause'].iloc[0]]}: the mean "

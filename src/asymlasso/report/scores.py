@@ -11,7 +11,7 @@ from asymlasso.report import words
 from asymlasso.report.estimates import Z
 from asymlasso.report.measures import MEASURES, split
 from asymlasso.report.verdicts import unmet_conditions
-from asymlasso.report.words import About, Name, listing, named, partner, show
+from asymlasso.report.words import About, Name, joined, named, partner, show
 from asymlasso.results.wording import counted
 
 FROM_LAW = Name("from_law", "eq. (15)")
@@ -108,12 +108,14 @@ class Scores:
         return self.fits[self.fits["model"] == "selected"]
 
     def _with_references(self) -> "Scores":
+        """Beside each fit, the errors of those on the same sample that it is compared with."""
         fits, methods = self.fits, self.about["methods"]
 
-        def beside(rows: pd.DataFrame, on: list[str], score: str = "squared_error") -> np.ndarray:
+        def beside(rows: pd.DataFrame, on: list[str], score: str = "squared_error") -> pd.Series:
+            """For each fit, the score of the one among `rows` that agrees with it `on` these."""
             on = [*on, "replication"]
             found = fits[on].merge(rows[[*on, score]].drop_duplicates(on), "left", on=on)
-            return found[score].to_numpy(float)
+            return found[score].astype(float).set_axis(fits.index)
 
         def partners(model: str) -> pd.DataFrame:
             """For each method, the fits of its partner under its own name."""
@@ -122,19 +124,19 @@ class Scores:
             return table.merge(fits.rename(columns={"name": "partner"}), on="partner")
 
         on, other_q = [*self.cell, "name"], [key for key in self.keys if key != "q"]
-        quantile, other = fits[fits["q"] == 1], np.where(fits["q"] == 1, np.nan, 1)
+        quantile, is_other = fits[fits["q"] == 1], fits["q"] != 1
         references = {
             "oracle_error": beside(partners("oracle"), on),
             "unfused_error": beside(partners("selected"), [*on, *self.about["sweep"]]),
-            "quantile_error": beside(quantile, other_q) * other,
-            "quantile_exact": beside(quantile, other_q, "exact") * other,
+            "quantile_error": beside(quantile, other_q).where(is_other),
+            "quantile_exact": beside(quantile, other_q, "exact").where(is_other),
             "expectile_error": beside(fits[fits["q"] == 2], other_q),
         }
         return Scores(self.about, fits.assign(**references), self.z)
 
     def describe(self) -> list[str]:
         """The paragraphs that say what was simulated and fitted."""
-        sizes = listing(map(show, np.unique(self.fits["n"])))
+        sizes = joined(map(show, np.unique(self.fits["n"])))
         said = [f"Each setting has {self.replications} at n = {sizes}."]
         for own in split(self.fits, ["design"]):
             p, columns, true, blocks = (
@@ -144,5 +146,5 @@ class Scores:
             name = own["design"].iloc[0]
             said.append(f"“{name}” has {columns} columns in {p} groups, {true} of them true{tied}.")
         if len(laws := self.fits["errors"].dropna().unique().sort_values()):
-            said.append(f"The errors are {listing(laws)}.")
+            said.append(f"The errors are {joined(laws)}.")
         return [" ".join(said), words.describe_methods(self.about["methods"])]

@@ -67,8 +67,8 @@ KINDS = {
 
 def _exhibits(scores: Scores, kind: Kind) -> Iterator[Exhibit]:
     yield from kind.answer(scores)
-    x = axes(scores, *kind.x)[:1]
-    hue = [key for key in kind.hue or scores.variant if key not in x]
+    x = next(iter(axes(scores, *kind.x)), None)
+    hue = [key for key in kind.hue or scores.variant if key != x]
     for name in kind.figures.split():
         if name == "oracle_ratio" and not scores.fits["oracle_error"].gt(0).any():
             name = "squared_error"

@@ -57,6 +57,16 @@ class Column:
     numeric: bool
 
 
+def _column(name: str, part: pd.DataFrame, across: Sequence[str], lines: pd.Series) -> Column:
+    """A measure on these lines of the table, for one value of the keys `across`."""
+    texts = part[name].map(lambda value: show(value, "#.3g")).astype(object)
+    if "note" in part:
+        texts = texts.mask((part["note"] != "") & (texts != "–"), texts + "†")
+    cells = texts.set_axis(part["line"]).reindex(lines).fillna("–").tolist()
+    group, head = (label(name), where(part.iloc[0], across)) if across else ("", label(name))
+    return Column(group, head, cells, numeric=not isinstance(part[name].iloc[0], str))
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -80,17 +90,12 @@ class Table:
             rows["line"] = rows.groupby(down, observed=True, dropna=False, sort=False).ngroup()
         lines = rows.drop_duplicates("line").head(MOST_ROWS)
         keys = [Column("", label(k), [show(v) for v in lines[k]], False) for k in down]
-        columns = []
-        for name in self.shown:
-            numeric = not isinstance(rows[name].iloc[0], str)
-            for part in split(rows, across):
-                texts = part[name].map(lambda value: show(value, "#.3g")).astype(object)
-                if "note" in part:
-                    texts = texts.mask((part["note"] != "") & (texts != "–"), texts + "†")
-                cells = texts.set_axis(part["line"]).reindex(lines["line"]).fillna("–").tolist()
-                heads = (label(name), where(part.iloc[0], across)) if across else ("", label(name))
-                if set(cells) != {"–"}:
-                    columns.append(Column(*heads, cells, numeric))
+        columns = [
+            _column(name, part, across, lines["line"])
+            for name in self.shown
+            for part in split(rows, across)
+        ]
+        columns = [column for column in columns if set(column.cells) != {"–"}]
         caption = self.caption + notes(rows, "†") + throughout(rows, self.keys)
         if rows["line"].nunique() > MOST_ROWS or len(columns) > MOST_COLUMNS:
             caption += " The table is cut short: the CSV file has all of it."
@@ -139,7 +144,7 @@ def _wrap(text: str, width: int) -> list[str]:
 
 
 def _width(column: Column) -> int:
-    """In characters, at which its heading wraps too."""
+    """In characters: the longest cell, or the longest word of the heading, which may wrap."""
     return min(max(map(len, [*column.cells, *_wrap(column.head, 1), " " * 6])), _WRAP)
 
 

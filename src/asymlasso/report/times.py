@@ -1,6 +1,7 @@
 """The page of run times. They differ between runs, so no other file of the report holds them."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -14,15 +15,21 @@ from asymlasso.report.words import About
 
 
 def _exhibits(path: Path, about: About) -> Iterator[Exhibit]:
-    study, name = "designs" in about, about["name"]
-    keys, caption = [*["design", "n"] * study, "q", "method"], f"{about['title']}: the median fit."
-    times = (with_cells if study else with_names)(pd.read_parquet(path), about)
+    times, name, caption = (
+        pd.read_parquet(path),
+        about["name"],
+        f"{about['title']}: the median CPU time of a fit.",
+    )
+    if "designs" in about:
+        times, keys, along = with_cells(times, about), ["design", "n", "q", "method"], ["n", "q"]
+    else:
+        times, keys, along = with_names(times, about), ["q", "method"], ["q"]
     rows = summarise(times, keys, ["milliseconds"])
-    yield Plot(name, caption, rows, keys, "milliseconds", ["method"], "log").dots(keys[-3:-1])
+    yield Plot(name, caption, rows, keys, "milliseconds", ["method"], "log").dots(along)
     yield Table(name, caption, rows, keys, ["milliseconds"], ["method"])
 
 
 def run(seconds: list[Path], times: Path, abouts: list[About]) -> None:
     folder = times.with_suffix("")
-    write_section(folder, (each for own in map(_exhibits, seconds, abouts) for each in own))
+    write_section(folder, chain.from_iterable(map(_exhibits, seconds, abouts)))
     render("times.html.j2", times, parts=read_sections([folder], times)[0]["parts"])

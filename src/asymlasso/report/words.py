@@ -69,7 +69,7 @@ def show(value: Any, form: str = ".4g") -> str:
     return "–" if value is None else plain_text(value, 400)
 
 
-def listing(items: Iterable[object]) -> str:
+def joined(items: Iterable[object]) -> str:
     *first, last = map(str, items)
     return f"{', '.join(first)} and {last}" if first else last
 

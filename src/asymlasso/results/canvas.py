@@ -1,14 +1,17 @@
-"""The look that all figures share: colours, panels, ticks and the legend."""
+"""The look of all figures, also the report's: colours, panels, ticks and the legend."""
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -25,9 +28,21 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Legend = dict[str, Artist]  # what each label stands for
 
 
-def key(colour: Any = "black", **style: Any) -> Line2D:
+def style() -> AbstractContextManager[None]:
+    """For figures that go to files: the same look whatever a user's matplotlibrc says."""
+    return matplotlib.style.context(["default", {"font.size": 9}])
+
+
+def new_figure(dpi: int) -> Figure:
+    """An empty figure for a file, which pyplot does not hold on to."""
+    figure = FigureCanvasAgg(Figure(dpi=dpi)).figure
+    figure.set_layout_engine("none")  # `finish` places the panels
+    return figure
+
+
+def key(color: Any = "black", **look: Any) -> Line2D:
     """An entry of a legend."""
-    return Line2D([], [], color=colour, **style)
+    return Line2D([], [], color=color, **look)
 
 
 def tau_colours(taus: Sequence[float]) -> np.ndarray:
@@ -47,14 +62,22 @@ def offsets(taus: Sequence[float]) -> np.ndarray:
     return 0.7 * ((np.argsort(np.argsort(taus)) + 0.5) / len(taus) - 0.5)
 
 
-def panels(figure: Figure, heights: Sequence[float], across: int = 1) -> Iterator[Axes]:
-    """Add a panel for each of the `heights`: inches, without the labels around it."""
+def panels(
+    figure: Figure, heights: Sequence[float], across: int = 1, shared: bool = False
+) -> Iterator[Axes]:
+    """Add a panel for each of the `heights`: inches, without the labels around it.
+
+    `shared` panels have the same axes, and only the outer ones label their ticks.
+    """
     across = min(across, len(heights))
     rows = [max(heights[k : k + across]) for k in range(0, len(heights), across)]
     figure.set_size_inches(WIDTH, sum(rows))
     grid = figure.add_gridspec(len(rows), across, height_ratios=rows)
     for k in range(len(heights)):
-        ax = figure.add_subplot(grid[k])
+        first = figure.axes[0] if shared and k else None
+        ax = figure.add_subplot(grid[k], sharex=first, sharey=first)
+        if shared:
+            ax.tick_params(labelleft=k % across == 0, labelbottom=k + across >= len(heights))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator(8 if across == 1 else 5, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(FuncFormatter(_tick))
@@ -79,11 +102,13 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 def log_ticks(axis: Axis, values: np.ndarray) -> None:
     """Plain text on a log axis. Matplotlib's own labels are mathematics, which is slow."""
     decades = np.log10(values.max() / values.min())
-    if decades >= 1:
-        axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=6))
+    if decades >= 0.7:
+        subs = (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2 else (1,)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=6))
     else:
-        axis.set_major_locator(MaxNLocator(3))
-    axis.set_major_formatter(FuncFormatter(_power if decades >= 2 else _tick))
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    is_long = decades >= 2 and (values.min() < 1e-3 or values.max() > 1e4)  # as a decimal
+    axis.set_major_formatter(FuncFormatter(_power if is_long else _tick))
     axis.set_ticks([], minor=True)
 
 
@@ -113,7 +138,7 @@ def finish(figure: Figure, legend: Legend, x: str = "", y: str = "") -> Figure:
         x_label = figure.supxlabel(x, fontsize="medium")
         bottom += _inches(x_label)[1] + _PAD / 2
     if y:
-        y_label = figure.supylabel(y, x=_PAD / WIDTH, fontsize="medium")
+        y_label = figure.supylabel(y, x=_PAD / WIDTH, fontsize="medium", ma="center")
         left += _inches(y_label)[0] + _PAD / 2
     height = _place_panels(figure, left, bottom)
     if x:
@@ -173,6 +198,6 @@ def _place_panels(figure: Figure, left: float, bottom: float) -> float:
     for k, ax in enumerate(figure.axes):
         row, column = divmod(k, grid.ncols)
         ax.set_position((xs[column] / WIDTH, ys[row] / total, width / WIDTH, heights[row] / total))
-        if (excess := _inches(ax.title)[0] / (width + 2 * _PAD)) > 1:
+        if (excess := _inches(ax.title)[0] / (width + _PAD)) > 1:
             ax.title.set_fontsize(float(ax.title.get_fontsize()) / excess)
     return float(total)

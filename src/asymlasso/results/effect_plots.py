@@ -32,6 +32,7 @@ class Panel:
     height: float = HEIGHT
     wide: bool = False  # whether it has names along an axis
     term: str | None = None  # the panels of one interaction share their scale
+    is_chain: bool = False
 
 
 def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -> Iterator[Panel]:
@@ -66,7 +67,8 @@ def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[P
         rows = np.flatnonzero(given == at)
         x, title = effect.points[effect.along].iloc[rows], figure_text(effect.name, 30)
         if at:
-            title += " with main effects" * effect.has_main_effects + f"\n{figure_text(at, 30)}"
+            title += " with main effects" if effect.has_main_effects else ""
+            title += f"\n{figure_text(at, 30)}"
         curves = partial(_curves, analysis, effect, rows, level)
         if is_level(x):
             names = [figure_text(value_text(value), 22) for value in x]
@@ -152,7 +154,8 @@ def _chain_panel(analysis: Analysis, profile: np.ndarray, level: float) -> Itera
     columns = analysis.results[0].columns
     if any(result.fit.coef[profile].any() for result in analysis.results):
         ends = " to ".join(figure_text(columns[k], 18) for k in profile[[0, -1]])
-        yield Panel(ends, partial(_draw_steps, analysis, profile, level), 1.3 * HEIGHT, wide=True)
+        draw = partial(_draw_steps, analysis, profile, level)
+        yield Panel(ends, draw, 1.3 * HEIGHT, wide=True, is_chain=True)
 
 
 def _draw_steps(analysis: Analysis, profile: np.ndarray, level: float, ax: Axes) -> Legend:
@@ -168,6 +171,6 @@ def _draw_steps(analysis: Analysis, profile: np.ndarray, level: float, ax: Axes)
             legend["(gaps: not selected)"] = key(linestyle="")
     sample, ticks = analysis.sample, range(0, len(profile), (len(profile) - 1) // 8 + 1)
     names = [figure_text(sample.labels[sample.groups[profile[k]]], 16) for k in ticks]
-    ax.set_xticks(ticks, names, rotation=90 * (len("".join(names)) > 24))
+    ax.set_xticks(ticks, names, rotation=90 if len("".join(names)) > 24 else 0)
     ax.set(xlim=edges[[0, -1]], ylabel="coefficient")
     return legend

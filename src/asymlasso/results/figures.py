@@ -5,15 +5,12 @@ Each function fills the figure that it is given, and returns the caption. No fig
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
-import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from asymlasso.results import canvas, plots, tuning_plots
@@ -23,11 +20,8 @@ from asymlasso.results.effect_plots import HEIGHT, effect_panels
 from asymlasso.results.text import figure_text
 
 MOST_PANELS, MOST_INCHES = 12, 8.5  # the inches are without labels
-
-
-def style() -> AbstractContextManager[None]:
-    """For figures that go to files: the same look whatever a user's matplotlibrc says."""
-    return matplotlib.style.context(["default", {"font.size": 9}])
+_TERMS = "What each selected term adds to the fitted value, less its average over the rows."
+_CHAINS = "Steps are the coefficients along a fused chain, which are equal within a block."
 
 
 def groups(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
@@ -62,25 +56,27 @@ def effects(
             ax.sharey(first[panel.term])
         legend |= panel.draw(ax)
         canvas.title(ax, panel.title)
-    cut = f": the {'first' if names else 'most important'} terms" * (len(shown) < len(found))
-    label = f"Effects on {figure_text(analysis.response, 30)}, relative to its average{cut}"
+    response = figure_text(analysis.response, 30)
+    label, caption = f"Effects on {response}, relative to the average row", _TERMS
+    if all(panel.is_chain for panel in shown):
+        label, caption = "group", _CHAINS
+    elif any(panel.is_chain for panel in shown):
+        caption += f" {_CHAINS}"
+    if len(shown) < len(found):
+        label += f": the {'first' if names else 'most important'} terms"
     canvas.finish(figure, legend, x=label)
-    return (
-        "What each selected term adds to the fitted value, less its average over the rows, with "
-        f"pointwise {100 * level:g}% intervals. A fused chain "
-        f"shows its coefficients: a flat stretch is a block of tied groups.{note}"
-    )
+    return f"{caption} Intervals are pointwise, of level {100 * level:g}%.{note}"
 
 
 def coefficients(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     analysis, note = analysis.thinned()
-    rows = plots.clearest_terms(analysis, level, plots.MOST_ROWS)[0].index.nunique()
+    rows = plots.most_significant(analysis, level, plots.MOST_ROWS)[0].index.nunique()
     _named_rows(analysis, figure, rows, partial(plots.plot_coefficients, analysis, level))
     return f"The selected coefficients, with {100 * level:g}% intervals.{note}"
 
 
 def taus(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
-    table, note = plots.clearest_terms(analysis, level, MOST_PANELS)
+    table, note = plots.most_significant(analysis, level, MOST_PANELS)
     if table.empty:
         return _nothing(figure)
     terms = [rows for _, rows in table.groupby(level=0)]
@@ -88,9 +84,8 @@ def taus(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     axes = canvas.panels(figure, [HEIGHT] * len(terms), 2 if len(terms) == 4 else 3)
     for rows, ax in zip(terms, axes, strict=True):
         legend |= plots.plot_against_tau(rows, ax)
-    label = f"{100 * level:g}% intervals of the coefficients against τ"
-    canvas.finish(figure, legend, x=label + note.replace("\n", ": "))
-    return f"The {label}, in the units of the data."
+    canvas.finish(figure, legend, x=f"τ{note}", y=f"coefficient and {100 * level:g}% interval")
+    return f"The selected coefficients against τ, with {100 * level:g}% intervals."
 
 
 def path(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
@@ -151,6 +146,5 @@ def figures(
     applies = {"taus": len(analysis.results) > 1, "path": searched, "cv": searched}
     for name in names:
         if applies.get(name, True):
-            figure = FigureCanvasAgg(Figure(dpi=dpi)).figure
-            figure.set_layout_engine("none")
+            figure = canvas.new_figure(dpi)
             yield name, _FIGURES[name](analysis, figure, level), figure

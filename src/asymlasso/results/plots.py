@@ -15,7 +15,7 @@ from asymlasso.results.text import figure_text
 
 MOST_ROWS = 30
 NOTHING = "No group is selected."
-ADDED = "not selected at this τ: as if added"
+ADDED = "not selected at this τ (estimate if added)"
 
 
 def rows_height(rows: int, taus: int) -> float:
@@ -49,7 +49,7 @@ def _cut(shown: int, count: int, best: str) -> str:
     return f"\nthe {shown} {best} of {count:,}" if shown < count else ""
 
 
-def clearest_terms(analysis: Analysis, level: float, most: int) -> tuple[pd.DataFrame, str]:
+def most_significant(analysis: Analysis, level: float, most: int) -> tuple[pd.DataFrame, str]:
     """The selected columns furthest from 0 in standard errors, at every tau, and a note if cut.
 
     The table's index is the column's number. A spline's columns mean nothing one by one, and are
@@ -60,11 +60,11 @@ def clearest_terms(analysis: Analysis, level: float, most: int) -> tuple[pd.Data
     if not (splines := analysis.in_spline[chosen.index]).all():
         chosen = chosen[~splines]
     distance = (chosen["estimate"] / chosen["std_error"]).abs().fillna(0).groupby(level=0).max()
-    # Each group's clearest column comes before any group's second.
+    # Each group's most significant column comes before any group's second.
     distance = distance.sort_values(ascending=False, kind="stable")
     place = distance.groupby(analysis.sample.groups[distance.index]).cumcount()
     shown = place.sort_values(kind="stable").index[:most]
-    return table[table.index.isin(shown)], _cut(len(shown), len(distance), "clearest")
+    return table[table.index.isin(shown)], _cut(len(shown), len(distance), "most significant")
 
 
 def _points(ax: Axes, table: pd.DataFrame, at: np.ndarray, colours: np.ndarray, on: str) -> Legend:
@@ -96,7 +96,7 @@ def plot_rows(table: pd.DataFrame, rows: np.ndarray, taus: list[float], ax: Axes
 
 def plot_coefficients(analysis: Analysis, level: float, ax: Axes) -> Legend:
     """The selected coefficients with their intervals."""
-    table, note = clearest_terms(analysis, level, MOST_ROWS)
+    table, note = most_significant(analysis, level, MOST_ROWS)
     if table.empty:
         canvas.say(ax, NOTHING)
         return {}

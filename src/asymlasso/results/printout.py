@@ -96,12 +96,11 @@ def _groups(analysis: Analysis) -> Iterator[str]:
 
 def _performance(analysis: Analysis) -> Iterator[str]:
     table = analysis.performance()
-    lines = [
-        (name, f"{row['tau']:.4g}", *map(_number, losses), f"{row[f'{part}_level']:.3f}")
-        for part, name in (("cv", "cross-validated"), ("test", "test"), ("train", "training"))
-        for row in table[table[f"{part}_loss"].notna()].to_dict("records")
-        for losses in [(row[f"{part}_loss"], row[f"{part}_null_loss"])]
-    ]
+    lines = []
+    for part, name in (("cv", "cross-validated"), ("test", "test"), ("train", "training")):
+        for row in table[table[f"{part}_loss"].notna()].to_dict("records"):
+            losses = _number(row[f"{part}_loss"]), _number(row[f"{part}_null_loss"])
+            lines.append((name, f"{row['tau']:.4g}", *losses, f"{row[f'{part}_level']:.3f}"))
     headings = "rows", "tau", "loss", "without groups", "share below fit"
     yield "Loss, and the quantile level attained"
     yield from _aligned(dict(zip(headings, zip(*lines, strict=True), strict=True)))
@@ -116,10 +115,15 @@ def _coefficients(analysis: Analysis, result: Result, level: float) -> Iterator[
     settings, fit, table = result.settings, result.fit, result.table(level)
     yield f"Coefficients at tau = {result.tau:.4g}, with {100 * level:g}% intervals"
     how = [f"lambda = {fit.lam:.4g}, {TUNING.get(str(settings.lam), 'as given')}"]
-    how += [f"fusion = {fit.fusion:.3g}"] * settings.fused
-    penalty = "plain group LASSO" if result.tuning and not result.tuning.adaptive else "penalty"
-    shrunken = f"shrunken by the {penalty}" if fit.lam > 0 else "no penalty"
-    how += ["refitted without penalty" if fit.refit else shrunken]
+    if settings.fused:
+        how.append(f"fusion = {fit.fusion:.3g}")
+    if fit.refit:
+        how.append("refitted without penalty")
+    elif fit.lam == 0:
+        how.append("no penalty")
+    else:
+        is_plain = result.tuning and not result.tuning.adaptive
+        how.append(f"shrunken by the {'plain group LASSO' if is_plain else 'penalty'}")
     yield "; ".join([*how, f"gap {fit.gap:.1e}"])
     if runs := [f"{run[0]} to {run[-1]}" for run in result.blocks if len(run) > 1]:
         yield from _wrap(f"Tied: {named(runs, _MOST_GROUPS)}", later="    ")
@@ -138,8 +142,8 @@ def _coefficients(analysis: Analysis, result: Result, level: float) -> Iterator[
         by_group = np.append(values[analysis.taus.index(result.tau)], np.nan)
         columns[name] = list(map(_p, by_group[groups[shown.index]]))
     pairs = zip(shown["group"], shown["term"], strict=True)
-    columns["group"] = [plain_text(group, 20) * (str(group) not in term) for group, term in pairs]
+    columns["group"] = ["" if str(g) in term else plain_text(g, 20) for g, term in pairs]
     yield from _aligned(columns)
     if rest := len(selected) - len(shown):
-        curves = " Read a spline from its effect curve." * (len(plain) < len(selected))
+        curves = " Read a spline from its effect curve." if len(plain) < len(selected) else ""
         yield f"and {counted(rest, 'more term')} in the table of coefficients.{curves}"

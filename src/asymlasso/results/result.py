@@ -104,11 +104,10 @@ class Result:
         return attained_level(self.sample.y, self.fitted(self.sample), self.sample.sample_weight)
 
     @cached_property
-    def _constant(self) -> float:
+    def constant(self) -> float:
         """The fit without any group."""
-        return fit_blocks(
-            self.sample, np.full(len(self.sample.labels), -1), self.settings
-        ).intercept
+        no_groups = np.full(len(self.sample.labels), -1)
+        return fit_blocks(self.sample, no_groups, self.settings).intercept
 
     def performance(self, test: Sample | None = None) -> dict[str, Any]:
         """The loss and the attained quantile level on training, cross-validated and test rows.
@@ -126,7 +125,7 @@ class Result:
             if rows is None or residuals is None or not (seen := np.isfinite(residuals)).any():
                 continue
             residuals, weights = residuals[seen], rows.sample_weight[seen]
-            for what, errors in (("loss", residuals), ("null_loss", rows.y[seen] - self._constant)):
+            for what, errors in (("loss", residuals), ("null_loss", rows.y[seen] - self.constant)):
                 found[f"{part}_{what}"] = mean_loss(errors, settings.tau, settings.q, weights)
             found[f"{part}_level"] = attained_level(residuals, 0.0, weights)
         return found

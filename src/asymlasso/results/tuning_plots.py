@@ -76,7 +76,7 @@ def plot_criterion(result: Result, ax: Axes) -> Legend:
     [line] = ax.plot(lambdas, values, "o-", color=COLOURS[0], markersize=2.5, linewidth=1)
     legend: Legend = {criterion_name(result): line}
     if np.any(error > 0):
-        paired = " of its difference from the best" * (result.settings.cv_rule == "paired")
+        paired = " of its difference from the best" if result.settings.cv_rule == "paired" else ""
         legend[f"± standard error{paired}"] = ax.fill_between(
             lambdas, values - error, values + error, color=COLOURS[0], alpha=0.2, linewidth=0
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from asymlasso.data.names import listing
 from asymlasso.results.analysis import Analysis
 from asymlasso.results.result import Result
 from asymlasso.results.text import plain_text
@@ -34,10 +35,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def named(names: Iterable[object], most: int = _MOST_NAMES) -> str:
-    """As in "a, b, c and 12 more"."""
-    names = list(names)
-    shown = ", ".join(plain_text(name, 60) for name in names[:most]) or "none"
-    return shown + (f" and {len(names) - most:,} more" if names[most:] else "")
+    return listing(names, most, lambda name: plain_text(name, 60)) or "none"
 
 
 def findings(analysis: Analysis, level: float = 0.95) -> list[str]:
@@ -75,10 +73,10 @@ def _shrunken(analysis: Analysis) -> Iterator[str]:
     shrunken = [result for result in analysis.results if result.tuning and not result.fit.refit]
     if tried and shrunken:
         yield (
-            f"A shrunken fit is returned{_where(analysis, shrunken)}. A test showed that the "
-            "groups which a sparse model drops carry signal, and cross-validation that keeping "
-            "them predicts better. Use this fit to predict, but do not read its groups as the ones "
-            "that matter. Setting refit to true gives the sparse model."
+            f"A shrunken fit is returned{_where(analysis, shrunken)}. The groups that a sparse "
+            "model would drop carry signal together, and keeping them lowers the cross-validated "
+            "loss. Use this fit to predict, but do not read its groups as the ones that matter. "
+            "Setting refit to true gives the sparse model."
         )
 
 
@@ -98,11 +96,12 @@ def _dropped(analysis: Analysis) -> Iterator[str]:
 
 
 def _errors(analysis: Analysis) -> Iterator[str]:
-    kinds = defaultdict(list)
-    for result in analysis.results:
-        kinds[result.inference.kind, result.inference.method].append(result)
-    for (kind, method), results in kinds.items():
-        yield f"Standard errors{_where(analysis, results)}: {kind}. Intervals: {method}."
+    for what, how in (("Standard errors", "kind"), ("Intervals", "method")):
+        alike = defaultdict(list)
+        for result in analysis.results:
+            alike[getattr(result.inference, how)].append(result)
+        for text, results in alike.items():
+            yield f"{what}{_where(analysis, results)}: {text}."
     if shrunken := [result for result in analysis.results if result.inference.shrunken]:
         yield (
             f"The estimates are shrunken{_where(analysis, shrunken)}, so errors, intervals and "
@@ -111,7 +110,7 @@ def _errors(analysis: Analysis) -> Iterator[str]:
     if len(shrunken) < len(analysis.results) and len(analysis.ranking):
         tests = ", p_joint and p_equal" if len(analysis.results) > 1 else " and p_joint"
         yield (
-            f"Intervals{tests} take the selection as right, so "
+            f"Intervals{tests} ignore that the groups were selected on the same rows, so "
             "they overstate the evidence for a group that only just entered."
         )
     if "p_value" in analysis.resampled:
@@ -122,7 +121,7 @@ def _tails(analysis: Analysis) -> Iterator[str]:
     tails = [r for r in analysis.results if abs(r.tau - 0.5) > 0.25]
     counts = [(r.inference.rows_beyond, r.tau) for r in tails]
     if few := [f"{count} at tau = {tau:.4g}" for count, tau in counts if count < _FEW_BEYOND]:
-        yield f"A fit in a tail rests on the rows beyond it, which are few: {named(few)}."
+        yield f"Few rows lie beyond the fit, so its estimates are uncertain: {named(few)}."
 
 
 def _aliased(analysis: Analysis) -> Iterator[str]:
