@@ -28,7 +28,7 @@ def _refuse(name: str, array: np.ndarray, good: np.ndarray, allowed: str) -> Non
 def check_weights(
     name: str, values: ArrayLike | None, size: int, per: str, default: float, finite: bool = False
 ) -> np.ndarray:
-    """`size` numbers, none negative."""
+    """The weights as `size` floats, none negative. None gives the `default` for each."""
     if values is None:
         return np.full(size, default)
     array = _numbers(name, values)

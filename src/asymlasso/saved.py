@@ -59,7 +59,7 @@ class SavedModel(BaseModel):
 
     @classmethod
     def create(cls, results: Sequence[Result], coding: Coding, **source: Any) -> Self:
-        """`source` gives the missing-value codes, notation and reshaping of the training file."""
+        """The model of these results. `source` says how the training file was read and reshaped."""
         return cls(
             taus=[result.settings.tau for result in results],
             q=results[0].settings.q,
@@ -99,7 +99,7 @@ class SavedModel(BaseModel):
         return self.open(path, reading or Reading())[1]
 
     def open(self, path: str | Path, reading: Reading) -> tuple[Sheet, pd.DataFrame]:
-        """As `read`, and with all the file's cells."""
+        """All the file's cells, and the table that `read` returns."""
         reading = reading.model_copy(update={"missing": (*self.missing, *reading.missing)})
         needed, keys = source_columns(self.reshape, self.times, self.coding.needed(self.used))
         columns = dict.fromkeys(keys, Column("label")) | self.coding.columns

@@ -13,7 +13,7 @@ _SINCE_VERSION_2 = "groups", "effects"  # beside an older model, such files are 
 
 
 def _scratch(out: Path) -> TemporaryDirectory[str]:
-    """On the file system of `out`, from where a move cannot be cut short."""
+    """A temporary folder on the file system of `out`, so that moving a file there is atomic."""
     nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     try:
         return TemporaryDirectory(prefix=".asymlasso-", dir=nearest)
@@ -22,14 +22,14 @@ def _scratch(out: Path) -> TemporaryDirectory[str]:
 
 
 def check_file(out: Path) -> None:
-    """It must be new, and its folder writable."""
+    """Refuse an output file that exists, or that cannot be written."""
     if out.exists():
         raise InputError(f"this would overwrite {out}: choose another --out")
     _scratch(out).cleanup()
 
 
 def check_folder(out: Path, names: Sequence[str], data: Path) -> None:
-    """It must be writable, and only the results of an earlier fit may be replaced."""
+    """Refuse a folder that is not writable, or where anything but an earlier fit would be lost."""
     if (out.exists() or out.is_symlink()) and not out.is_dir():
         raise InputError(f"--out {out} is a file: should be a folder")
     _scratch(out).cleanup()

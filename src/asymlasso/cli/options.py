@@ -29,7 +29,7 @@ class OneFit(Run):
     datasets: tuple[Dataset]
 
     def to_yaml(self, taus: list[float], settings: Settings) -> str:
-        """With every setting spelt out, so that no other config's values can take its place."""
+        """The run as a config. It spells out every setting, so that it can overlay any other."""
         dataset = self.datasets[0].model_dump(mode="json", exclude_defaults=True)
         dataset = {"name": "data", **dataset, "file": str(Path(dataset["file"]).absolute())}
         keys: dict[str, Any] = {"studies": [], "taus": taus}

@@ -55,8 +55,9 @@ class Coding:
         fused: Collection[Any] = (),
         kinds: Mapping[str, Kind] | None = None,
     ) -> "Coding":
-        """`factors` and `levels` name columns. Groups in `fused` that are factors are split.
+        """Learn levels, knots and means from the training rows in `table`.
 
+        `factors` and `levels` name columns. A factor among the `fused` groups is split by level.
         `kinds` are those of `column_kinds`, where they were decided on more rows than these.
         """
         if not terms:
@@ -92,7 +93,7 @@ class Coding:
 
     @classmethod
     def of_matrix(cls, names: Sequence[str], groups: Sequence[Any], X: np.ndarray) -> "Coding":
-        """For columns of numbers that enter the model as they are."""
+        """The coding of numeric columns that enter the model as they are."""
         return cls(
             terms=column_terms(names, groups),
             reduced=[[True] for _ in names],
@@ -102,7 +103,7 @@ class Coding:
         )
 
     def check(self) -> None:
-        """For a coding that was read from a file: that its parts fit together."""
+        """Raise a ValueError if the parts of a coding that was read from a file do not agree."""
         if not self.terms or set(columns_of(self.terms)) != set(self.columns):
             raise ValueError("the columns do not match the terms")
         for variable in variables_of(self.terms):
@@ -191,7 +192,7 @@ class Coding:
         return Coded(X, {how: int(rows.sum()) for how, rows in outside.items()})
 
     def matrix(self, table: pd.DataFrame, used: np.ndarray | None = None) -> np.ndarray:
-        """As `encode`, with a warning for each kind of unusual row."""
+        """The matrix of `encode`, with a warning for each kind of unusual row."""
         X, unusual = self.encode(table, used)
         for how, count in unusual.items():
             warnings.warn(f"{count:,} of {len(X):,} rows {how}", PredictionWarning, stacklevel=2)

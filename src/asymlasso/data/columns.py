@@ -46,7 +46,7 @@ class ColumnError(InputError):
 
 @contextmanager
 def advice_for_files() -> Iterator[None]:
-    """Within this, errors advise the options of the command and the config."""
+    """Make a ColumnError advise the command's options, rather than changes to a data frame."""
     try:
         yield
     except ColumnError as error:
@@ -63,7 +63,7 @@ class Column:
 
     @classmethod
     def learn(cls, kind: Kind, values: np.ndarray | pd.Categorical) -> "Column":
-        """From values that `read` returned."""
+        """Record the labels or the range of the training values, as `read` returned them."""
         if isinstance(values, pd.Categorical):
             labels = values.categories.tolist()
             return cls(kind, [*level_names(labels)] if len(labels) <= MAX_LEVELS else [])
@@ -91,7 +91,7 @@ class Column:
         return as_days(column) if self.kind == "date" else as_numbers(column)
 
     def _check_unmerged(self, column: pd.Series, labels: pd.Categorical) -> None:
-        """As numbers, 2.1 and 2.10 are one, and so are long ids that differ in the last digit."""
+        """Refuse a number that matches several levels, as 2.1 matches "2.1" and "2.10"."""
         number = float if column.dtype.kind == "f" else Decimal
         spellings = defaultdict(list)
         for level in self.labels:

@@ -108,7 +108,7 @@ def column_uses(variable: Variable) -> dict[str, Kind]:
 
 
 def add_use(uses: dict[str, Kind], column: str, kind: Kind) -> None:
-    """Numbers and dates can serve as labels too, but not the other way round."""
+    """Record a use of a column. Numbers and dates win over labels, as they can serve as labels."""
     uses[column] = max(uses.get(column, kind), kind, key=("label", "number", "date").index)
 
 

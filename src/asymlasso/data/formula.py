@@ -150,7 +150,7 @@ class _Parser:
         return _sum(tuple(chain(*(products[j] for j in subset))) for subset in subsets)
 
     def count(self, interactions: int) -> None:
-        """Before they are made."""
+        """Refuse too many interactions, before they are made."""
         self.interactions += interactions
         if self.interactions > MAX_COLUMNS:
             raise InputError(

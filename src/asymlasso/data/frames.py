@@ -25,7 +25,7 @@ def from_polars(X: Any) -> Any:
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    """With a different text as the name of each column."""
+    """X as a pandas frame whose column names are distinct strings."""
     if not isinstance(X := from_polars(X), pd.DataFrame):
         raise InputError(
             f"X is a {type(X).__name__}: this model needs a pandas or Polars data frame"

@@ -89,7 +89,8 @@ def _from_table(
         terms = column_terms(table, [labels[code] for code in codes])
     weights = check_weights("sample_weight", sample_weight, len(table), "row", 1.0, finite=True)
     kept, controls = weights > 0, as_list(model.unpenalised)
-    rows, blank = table if kept.all() else table[kept], np.zeros((len(table), 1))
+    rows = table if kept.all() else table[kept]
+    blank = np.zeros((len(table), 1))  # stands for X, so that y and the weights are checked first
     check_data(blank, blank[:, 0], weights)
     learned = None if target is None else Response(target)
     if target and y is None:
@@ -138,7 +139,7 @@ def matrix(model: Any, data: Training, X: Any, used: np.ndarray | None = None) -
 
 
 def coding(data: Training) -> Coding:
-    """Also for plain numbers, since a saved model always reads a table."""
+    """The coding to save. A numeric matrix gets one too, since a saved model reads tables."""
     sample = data.sample
     groups = [sample.labels[g] for g in sample.groups]
     return data.coding or Coding.of_matrix(data.columns, groups, sample.X)

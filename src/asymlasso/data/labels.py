@@ -40,7 +40,7 @@ def _are_different_numbers(labels: Collection[str]) -> bool:
 
 
 def level_names(labels: Collection[str]) -> list[str]:
-    """Sorted, numbers by value and "9:00" before "10:00".
+    """The labels in the order of levels: numbers by value, and "9:00" before "10:00".
 
     Among different numbers, 2.0 is named 2, as it is in a data frame.
     """
@@ -76,7 +76,7 @@ def match_levels(labels: Iterable[str], levels: Sequence[str]) -> np.ndarray:
 
 
 def respell(labels: pd.Categorical, levels: Sequence[str]) -> pd.Categorical:
-    """With each label that means one of the levels spelt as that level."""
+    """Replace each label that matches one of the levels by that level's spelling."""
     positions = match_levels(labels.categories, levels)
     spelt = [
         levels[j] if j >= 0 else own for own, j in zip(labels.categories, positions, strict=True)

@@ -9,7 +9,7 @@ from asymlasso.data.variables import is_column_factor, stated_kinds
 
 
 def coding_from_version_1(coding: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 kept neither the kind of each column nor the size of each level."""
+    """Add what version 1 did not save: the kind of each column, and the share of each level."""
     terms = TypeAdapter(list[Term]).validate_python(coding["terms"])
     variables, learned = variables_of(terms), coding["learned"]
     levels = {v.columns[0]: learned[v.name]["levels"] for v in variables if is_column_factor(v)}

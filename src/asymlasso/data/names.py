@@ -15,7 +15,7 @@ def name_key(name: str) -> str:
 
 
 def listing(names: Iterable[object], most: int = 12, show: Callable[[Any], str] = repr) -> str:
-    """As in "'a', 'b' and 12 more"."""
+    """The first names for a message, as in "'a', 'b' and 12 more"."""
     names = list(names)
     shown = ", ".join(map(show, names[:most]))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -20,16 +20,20 @@ def time_groups(reshape: Reshape, times: Iterable[str]) -> dict[str, list[str]]:
 
 
 def resolve(reshape: Reshape, names: Collection[str]) -> Reshape:
-    """With the columns named as the table names them."""
+    """The reshape with its column names spelt as in the table."""
     variables, time = tuple(find_all(reshape.variables, names)), reshape.time
     update = {"unit": find(reshape.unit, names), "time": time and find(time, names)}
     return reshape.model_copy(update=update | {"variables": variables})
 
 
 def narrow(reshape: Reshape, times: Sequence[str], needed: Iterable[str]) -> Reshape:
-    """With only the variables from which the `needed` columns of the reshaped table come."""
-    wanted, columns = set(needed), zip(*time_groups(reshape, times).values(), strict=True)
-    variables = [v for v, own in zip(reshape.variables, columns, strict=True) if wanted & {*own}]
+    """The reshape of just those variables that give the `needed` columns of the wide table."""
+    wanted, groups = set(needed), time_groups(reshape, times).values()
+    variables = [
+        variable
+        for k, variable in enumerate(reshape.variables)
+        if any(columns[k] in wanted for columns in groups)
+    ]
     return reshape.model_copy(update={"variables": tuple(variables)})
 
 

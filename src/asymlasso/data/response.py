@@ -60,7 +60,7 @@ class Response:
         return result[:, 0].copy()
 
     def undo(self, values: np.ndarray) -> np.ndarray:
-        """On the scale of the column. This maps a quantile to a quantile, but no other mean."""
+        """Invert the transformation. That is right for a quantile, but not for an expectile."""
         with np.errstate(all="ignore"):
             return self._solve(syntax_tree(self.variable), values)
 

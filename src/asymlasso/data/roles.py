@@ -89,7 +89,7 @@ class Described:
 
 
 def read_described(dataset: Dataset, intercept: bool) -> Described:
-    """Kinds are decided on all rows, since a stray word may be in a row that is dropped later."""
+    """Read the columns that the data set uses. Their kinds are decided on all rows."""
     sheet = open_sheet(dataset.file, dataset)
     if dataset.sha256:
         check_hash(Path(dataset.file).read_bytes(), dataset, dataset.file)
@@ -145,7 +145,7 @@ def _terms(
 
 
 def _labels_rows(column: pd.Series) -> bool:
-    """Names of countries or of patients in a small table. A larger such column is refused."""
+    """Whether the column names the rows of a small table, as countries or patients do."""
     return (
         apparent_kind(column) == "label" and names_rows(column) and column.nunique() <= MAX_LEVELS
     )

@@ -185,7 +185,7 @@ class Grid(NamedTuple):
 
 
 def tidy(grid: Grid, levels: Collection[str]) -> Sheet:
-    """Without empty rows and columns, row names and notes. Known `levels` are never notes."""
+    """Remove empty rows and columns, row names and footnotes. Known `levels` are never notes."""
     headings = {j: " ".join(heading.split()) for j, heading in grid.headings.items()}
     names = [heading or f"column {j}" for j, heading in headings.items()]
     named = np.array(list(map(bool, headings.values())))

@@ -119,7 +119,7 @@ class Linear(BaseModel):
         return round(self.groups * n**self.growth)
 
     def group_of_columns(self, n: int) -> np.ndarray:
-        """Further groups repeat the sizes of the rows of `coefficients`."""
+        """Each column's group. Further groups repeat the sizes of the rows of `coefficients`."""
         return np.arange(self.p(n)).repeat(np.resize([*map(len, self.coefficients)], self.p(n)))
 
     def covariance(self, n: int) -> np.ndarray | None:

@@ -71,7 +71,7 @@ class Order:
 
     @classmethod
     def of(cls, column: pd.Series) -> "Order":
-        """For a pandas categorical, whose categories are sorted unless the user chose an order."""
+        """The order of a pandas categorical. Unsorted categories are the user's choice."""
         categories, ranked = column.cat.categories, bool(column.cat.ordered)
         chosen = ranked or not categories.is_monotonic_increasing
         return cls(as_labels(categories).categories.tolist(), ranked, chosen)

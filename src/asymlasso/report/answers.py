@@ -15,7 +15,7 @@ from asymlasso.report.words import is_papers, joined, label, phrase, show, varyi
 
 
 def _whose(rows: pd.DataFrame, keys: Sequence[str]) -> str:
-    """To follow a number: " for “Default”", " at q = 2", both or neither."""
+    """The words that follow a number: " for “Default”", " at q = 2", both or neither."""
     first = rows.iloc[0]
     method = f" for “{first['method']}”" if "method" in keys else ""
     setting = where(first, [key for key in keys if key != "method"])
@@ -23,13 +23,13 @@ def _whose(rows: pd.DataFrame, keys: Sequence[str]) -> str:
 
 
 def _shares(fits: pd.DataFrame, by: Sequence[str], measure: str = "exact") -> str:
-    """As in "96% for “Default” and 72% for “Other”"."""
+    """The measure's mean for each value of `by`, as in "96% for “Default” and 72% for “Other”"."""
     by = varying(fits, by)
     return joined(f"{own[measure].mean():.0%}{_whose(own, by)}" for own in split(fits, by))
 
 
 def _median(fits: pd.DataFrame, keys: Sequence[str], measure: str) -> float:
-    """Over the settings in which the measure is defined."""
+    """The median of a measure over the settings in which it is defined."""
     rows = defined(summarise(fits, keys, [measure]), measure)
     return pd.Series(values(rows[measure])).median()
 
@@ -79,7 +79,7 @@ def selection(scores: Scores) -> Iterator[str]:
 
 
 def _against_quantile(fits: pd.DataFrame) -> str:
-    """For one method, q and error law: the tau at which it is clearly more and less accurate."""
+    """The tau at which fits of one q are significantly more or less accurate than at q = 1."""
     sides: dict[str, list[str]] = {"more accurate": [], "less accurate": []}
     for own in split(fits, ["asked_tau"]):
         # Settings may share their random numbers, so a replication is one observation.

@@ -71,7 +71,7 @@ class Plot:
         return self._finish(on="x")
 
     def curves(self, x: str) -> Chart:
-        """Against a numeric key, which is on a log scale if its values grow by factors."""
+        """The estimates against a numeric key, which has a log axis if it spans a factor of 4."""
         table = self.table.astype({x: float}).sort_values(x, kind="stable")
         ticks = np.unique(table[x])
         log = label(x) != "τ" and ticks[0] > 0 and ticks[-1] >= 4 * ticks[0]
@@ -142,7 +142,7 @@ class Plot:
         ax.scatter(x, y, 15, faces, marker=look["marker"], edgecolors=look["color"], zorder=3)
 
     def _finish(self, on: str, x: str = "") -> Chart:
-        """`on` is the axis of the estimates."""
+        """Add grid lines, labels and the legend. `on` is the axis of the estimates."""
         for ax in self._figure.axes:
             ax.grid(axis="x" if on == "x" else "y", color="0.9")
             ax.set_axisbelow(True)

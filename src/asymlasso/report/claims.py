@@ -33,7 +33,7 @@ class Claim:
 
 
 def _theorems(fits: str, untied: str) -> list[Claim]:
-    """Both papers prove these. Of the `fits`, those that are `untied` have no true ties."""
+    """What both papers prove. The query `untied` picks those of the `fits` without true ties."""
     sparse = "The selected groups are the true groups with a probability that tends to 1."
     normal = "The true groups' estimates tend to a normal law"
     rate = "The error is of order √(p / n): on log scales, it falls with n at least as steeply."

@@ -117,7 +117,7 @@ def _compared(fits: pd.DataFrame, variant: list[str], about: About) -> Iterator[
 
 
 def _estimates(each: pd.DataFrame, variant: list[str]) -> Iterator[Exhibit]:
-    """`each` has a row for each analysis. The page shows the first, and the CSV files hold all."""
+    """The estimates of the analyses in `each`. The page shows the first; CSV files hold all."""
 
     def charts(own: pd.Series, *names: str, file: str = "") -> Iterator[Chart]:
         for name, caption, figure in figures.figures(own["analysis"], names=names, dpi=DPI):

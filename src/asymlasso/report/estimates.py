@@ -45,7 +45,7 @@ class Estimate:
 
 
 def mean(values: ArrayLike, decimals: int | None = None) -> Estimate:
-    """With Student's interval."""
+    """The mean of the values that are not NaN, with Student's interval."""
     x = np.asarray(values, float)
     x = x[~np.isnan(x)]
     if len(x) < 2:
@@ -63,7 +63,7 @@ def mean_share(shares: ArrayLike) -> Estimate:
 
 
 def share(events: ArrayLike) -> Estimate:
-    """With Wilson's interval, which keeps its width when all replications agree."""
+    """The share of true events, with Wilson's interval, which has a width even if all agree."""
     if np.isnan(np.asarray(events, float)).all():
         return Estimate()
     wilson = stats.binomtest(int(np.sum(events)), np.size(events)).proportion_ci(method="wilson")

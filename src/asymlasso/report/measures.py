@@ -32,13 +32,13 @@ def _root_error(fits: pd.DataFrame) -> Estimate:
 
 
 def _slope(fits: pd.DataFrame, of: Callable[[pd.DataFrame], Estimate] = _root_error) -> Estimate:
-    """Unlike the other measures, a slope takes the fits at every n."""
+    """The slope of a measure's logarithm on log n. It needs the fits at every n."""
     by_size = {n: of(rows) for n, rows in fits.groupby("n")}
     return log_slope(list(by_size), list(by_size.values()))
 
 
 def _predicted_slope(fits: pd.DataFrame) -> float:
-    """Of sqrt(p / n), at the whole numbers p that the design really has."""
+    """The slope of sqrt(p / n), at the whole numbers p that the design really has."""
     return _slope(fits, lambda f: Estimate(np.sqrt(f["p"] / f["n"]).mean())).value
 
 

@@ -43,7 +43,7 @@ def write_section(folder: Path, exhibits: Iterable[Exhibit], **about: Any) -> No
 
 
 def render(template: str, path: Path, **values: Any) -> None:
-    """In an HTML template, every value is escaped."""
+    """Write a template to a file. In an HTML template, every value is escaped."""
     environment = Environment(
         loader=PackageLoader("asymlasso.report", "templates"),
         autoescape=".html" in template,
@@ -73,7 +73,7 @@ def read_sections(folders: list[Path], page: Path) -> list[dict[str, Any]]:
 
 
 def run(sections: list[str], verdicts: list[Path], page: Path, seed: int) -> None:
-    """`verdicts` holds the claims' table if the run has studies."""
+    """Write report.html. `verdicts` holds the claims' table if the run has studies."""
     claims = [claim for path in verdicts for claim in pd.read_csv(path).dropna().to_dict("records")]
     values = {"claims": claims, "seed": seed, "simulated": bool(verdicts)}
     render("report.html.j2", page, sections=read_sections([*map(Path, sections)], page), **values)

@@ -36,7 +36,7 @@ def _average(rows: Sample, numbers: np.ndarray) -> Estimate:
 
 
 def cause(test: Estimate, held_out: Estimate, shift: Estimate) -> str:
-    """From the loss over the intercept's on test and held-out rows, and the residuals' shift.
+    """Why a fit loses to the intercept, from its relative losses and its residuals' shift.
 
     Overfitting widens new rows' residuals without moving their mean, and shows on held-out folds.
     """
@@ -76,7 +76,7 @@ def score(result: Result, test: Sample | None, full: Result | None) -> dict[str,
 
 
 def answer(own: pd.DataFrame) -> str:
-    """On the scores of one method."""
+    """The sentences that say how well one method predicts."""
     if "test_loss" not in own:
         return "There are no test rows, so prediction is not judged: the key “test” holds some out."
     ratios, settings = values(own["empty_ratio"]), counted(len(own), "setting")

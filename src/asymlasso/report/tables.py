@@ -39,7 +39,7 @@ _MATH = re.compile(  # a number that stands alone, a variable with its value, or
 
 
 def latex_text(text: str) -> str:
-    """Numbers and symbols go into math mode. All else stays text, whatever it holds."""
+    """The text for LaTeX: numbers and symbols in math mode, and everything else escaped."""
 
     def math_mode(part: str) -> str:
         part = re.sub(r"e(−?)\+?0*(\d+)", r"\\times 10^{\1\2}", part).replace(",", "{,}")
@@ -123,7 +123,7 @@ class Table:
 
 
 def _cells(keys: list[Column], columns: list[Column], span: slice = slice(None)) -> list[list[str]]:
-    """Row by row. Leading keys that repeat the row above are left blank."""
+    """The cells, row by row. Leading keys that repeat the row above are left blank."""
     rows = list(zip(*(column.cells[span] for column in keys + columns), strict=True))
     return [
         ["" if k < len(keys) and row[: k + 1] == above[: k + 1] else c for k, c in enumerate(row)]
@@ -138,13 +138,13 @@ def _groups(columns: list[Column]) -> list[tuple[str, int]]:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    """Lines break between words, but not inside "q = 2"."""
+    """The text in lines, which break between words but not inside "q = 2"."""
     lines = textwrap.wrap(text.replace(" = ", "\0"), width, break_long_words=False)
     return [line.replace("\0", " = ") for line in lines]
 
 
 def _width(column: Column) -> int:
-    """In characters: the longest cell, or the longest word of the heading, which may wrap."""
+    """The length of the longest cell, or of the longest word of the heading, which may wrap."""
     return min(max(map(len, [*column.cells, *_wrap(column.head, 1), " " * 6])), _WRAP)
 
 

@@ -36,9 +36,11 @@ def unmet_conditions(fits: pd.DataFrame, about: About) -> pd.Series:
     """For each fit, the first condition of the theorems that it breaks, or ""."""
     methods = {method["name"]: method for method in about["methods"]}
     keys = ["design", "errors", "n", "q", "method", *about["options"], *about["sweep"]]
-    cells = fits.groupby(keys, dropna=False, sort=False).ngroup()
-    firsts = fits[~cells.duplicated()].iterrows()
-    return cells.map(dict(enumerate(_unmet(methods[fit["method"]], fit) for _, fit in firsts)))
+    unmet = pd.Series("", fits.index)
+    for _, alike in fits.groupby(keys, dropna=False):
+        first = alike.iloc[0]
+        unmet[alike.index] = _unmet(methods[first["method"]], first)
+    return unmet
 
 
 @dataclass(frozen=True)

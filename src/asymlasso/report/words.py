@@ -75,12 +75,12 @@ def joined(items: Iterable[object]) -> str:
 
 
 def span(counts: pd.Series) -> str:
-    """As in "3 to 5", or "3"."""
+    """The range of the counts, as in "3 to 5" or "3"."""
     return " to ".join(dict.fromkeys(map(show, (counts.min(), counts.max()))))
 
 
 def phrase(key: str, value: Any) -> str:
-    """As in "q = 2" or "normal errors". It is empty for a key that does not apply."""
+    """A key's value in words, as in "q = 2" or "normal errors"; "" if the key does not apply."""
     if pd.isna(value):
         return ""
     if isinstance(value, Name):
@@ -117,7 +117,7 @@ def is_papers(method: About) -> bool:
 
 
 def describe_method(method: About) -> str:
-    """From its settings, since its name could be anything."""
+    """A method in words. They come from its settings, since its name could be anything."""
     settings, papers = method["settings"], is_papers(method)
     if method["external"]:
         return "the study's own method"
@@ -137,7 +137,11 @@ def describe_method(method: About) -> str:
 
 
 def partner(method: About, methods: Sequence[About], model: str) -> About:
-    """The most similar "oracle" of a method, or "selected" method without its fusion; else {}."""
+    """The method that this one is compared with, or {} if the study has none.
+
+    For "oracle", that is an oracle which is fused if the method is. For "selected", it is a fused
+    method's counterpart without fusion. Of several, the one with the most similar settings wins.
+    """
     own, fused = method["settings"], method["settings"].get("fused")
     if method["model"] != "selected" or (model == "selected" and not fused):
         return {}
@@ -146,9 +150,9 @@ def partner(method: About, methods: Sequence[About], model: str) -> About:
         differ = {name for name, value in other["settings"].items() if own.get(name) != value}
         return "fit_intercept" in differ, len(differ)
 
-    kind = model, fused and model == "oracle", False
-    others = (m for m in methods if (m["model"], m["settings"].get("fused"), m["external"]) == kind)
-    return min(others, key=distance, default={})
+    wanted = fused if model == "oracle" else False
+    ours = [other for other in methods if other["model"] == model and not other["external"]]
+    return min((m for m in ours if m["settings"].get("fused") == wanted), key=distance, default={})
 
 
 def describe_methods(methods: Sequence[About]) -> str:

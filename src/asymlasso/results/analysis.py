@@ -57,7 +57,7 @@ class Analysis:
         return replace(self, results=[self.at(tau)], resampled={})
 
     def thinned(self) -> tuple["Analysis", str]:
-        """At no more taus than fit side by side, and a sentence if that leaves some out."""
+        """The analysis at MOST_TAUS taus or fewer, and a sentence if that leaves some out."""
         if len(self.results) <= MOST_TAUS:
             return self, ""
         return self._thinned, f" Only {MOST_TAUS} of the {len(self.results)} values of τ are shown."
@@ -84,7 +84,7 @@ class Analysis:
     # Prediction
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """For coded rows, a column for each tau. The columns never cross."""
+        """Predictions for coded rows, with a column for each tau. The columns never cross."""
         fits = [result.fit for result in self.results]
         return predictions(X, [f.coef for f in fits], [f.intercept for f in fits], self.taus)
 
@@ -152,12 +152,14 @@ class Analysis:
 
     def effect(self, name: Any, level: float = 0.95) -> pd.DataFrame:
         """A group's or term's variables on a grid, with its effect and interval at each tau."""
-        terms = self.find(name)
-        curves = [stacked(term, self.results, level).assign(term=term.name) for term in terms]
-        points = [term.points.loc[own.index] for term, own in zip(terms, curves, strict=True)]
-        left, right = (pd.concat(part, ignore_index=True) for part in (points, curves))
-        left = left.rename(columns={heading: f"{heading}_" for heading in right})
-        return left.join(right if len(terms) > 1 else right.drop(columns="term"))
+        terms, tables = self.find(name), []
+        for term in terms:
+            curves = stacked(term, self.results, level)
+            if len(terms) > 1:
+                curves = curves.assign(term=term.name)
+            tables.append((term.points.loc[curves.index], curves))
+        points, curves = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
+        return points.join(curves, lsuffix="_")
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """The effects of all selected terms in one table."""
@@ -179,7 +181,7 @@ class Analysis:
         jobs: int = 1,
         progress: Progress | None = None,
     ) -> "Analysis":
-        """With these columns in its tables. Each is a number of resamples, or True."""
+        """Add selection frequencies and p-values, each from a number of resamples, or True."""
         found = {}
         for name, count, method in (
             ("frequency", RESAMPLES if frequencies is True else frequencies, selection_frequencies),

@@ -29,7 +29,7 @@ Legend = dict[str, Artist]  # what each label stands for
 
 
 def style() -> AbstractContextManager[None]:
-    """For figures that go to files: the same look whatever a user's matplotlibrc says."""
+    """A context in which figures look the same whatever a user's matplotlibrc says."""
     return matplotlib.style.context(["default", {"font.size": 9}])
 
 
@@ -46,7 +46,7 @@ def key(color: Any = "black", **look: Any) -> Line2D:
 
 
 def tau_colours(taus: Sequence[float]) -> np.ndarray:
-    """From dark to light as tau grows, so that the order shows in grey print too."""
+    """A colour for each tau, from dark to light, so that the order shows in grey print too."""
     if len(taus) == 1:
         return to_rgba_array(COLOURS[0])
     return colormaps["plasma"](0.78 * np.argsort(np.argsort(taus)) / (len(taus) - 1))
@@ -100,7 +100,7 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 
 
 def log_ticks(axis: Axis, values: np.ndarray) -> None:
-    """Plain text on a log axis. Matplotlib's own labels are mathematics, which is slow."""
+    """Label a log axis in plain text. Matplotlib's own labels use mathtext, which is slow."""
     decades = np.log10(values.max() / values.min())
     if decades >= 0.7:
         subs = (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2 else (1,)
@@ -153,7 +153,7 @@ def _inches(artist: Any) -> np.ndarray:
 
 
 def _add_legend(figure: Figure, legend: Legend) -> float:
-    """At the foot, in as many columns as fit. Returns its height."""
+    """Put the legend at the foot, in as many columns as fit, and return its height in inches."""
     if not legend:
         return 0.0
     place: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0.2, "frameon": False}

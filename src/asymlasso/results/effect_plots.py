@@ -36,7 +36,7 @@ class Panel:
 
 
 def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -> Iterator[Panel]:
-    """For the named groups or terms; by default the selected ones, the most important first."""
+    """The panels of the named terms, or else of the selected ones, the most important first."""
     sample = analysis.sample
     effects = [effect for name in names for effect in analysis.find(name)]
     wanted = [column for effect in effects for column in effect.columns]

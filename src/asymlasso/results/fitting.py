@@ -57,7 +57,7 @@ def fit_taus(
 def _choose_tau(
     sample: Sample, folds: np.ndarray | None, settings: Settings, jobs: int
 ) -> Settings:
-    """Eq. (15) on residuals. A fit with an intercept has the right slopes wherever errors lie."""
+    """Apply eq. (15) to estimated errors. Only a fit with an intercept gives slopes for that."""
     central = settings.model_copy(update={"tau": 0.5, "fit_intercept": True})
     errors = sample.y - sample.X @ select(sample, folds, central, jobs).fit.coef
     tau = tau_from_errors(errors, settings.q, sample.sample_weight)

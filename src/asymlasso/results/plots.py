@@ -115,7 +115,7 @@ def plot_coefficients(analysis: Analysis, level: float, ax: Axes) -> Legend:
 
 
 def plot_against_tau(table: pd.DataFrame, ax: Axes) -> Legend:
-    """One term's rows of `Analysis.compared`."""
+    """Plot one coefficient against tau, from its rows of `Analysis.compared`."""
     table = table.sort_values("tau")
     taus = table["tau"].to_numpy()
     ax.plot(taus, table["estimate"].to_numpy(), color=COLOURS[0], linewidth=0.6)

@@ -144,7 +144,7 @@ class Result:
         return self.table(level).loc[0:]
 
     def covariance(self) -> pd.DataFrame:
-        """Of the intercept and the selected terms."""
+        """The covariance of the intercept and the selected terms."""
         table = self.table()
         names = table["term"][table["selected"]]
         matrix = self.inference.covariance(names.index.to_numpy() + 1)

@@ -46,7 +46,7 @@ def findings(analysis: Analysis, level: float = 0.95) -> list[str]:
 
 
 def _where(analysis: Analysis, results: Sequence[Result]) -> str:
-    """To follow a statement that holds for some of the taus only."""
+    """The words " at tau = ...", for a statement that does not hold at every tau."""
     if len(results) == len(analysis.results):
         return ""
     return " at tau = " + named(f"{result.tau:.4g}" for result in results)
