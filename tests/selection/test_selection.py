@@ -199,7 +199,7 @@ def test_a_fold_that_does_not_converge_is_named():
 @pytest.mark.parametrize("q", [1, 1.5])
 def test_paths_that_give_up_their_copy_of_the_data_go_on_where_they_were(q, monkeypatch):
     kept = run(q=q)
-    monkeypatch.setattr("asymlasso.selection.paths._MOST_CELLS", 0)
+    monkeypatch.setattr("asymlasso.selection.curve._MOST_CELLS", 0)
     dropped = run(q=q)
     np.testing.assert_allclose(dropped.tuning.criterion, kept.tuning.criterion, rtol=1e-2)
     np.testing.assert_allclose(dropped.fit.coef, kept.fit.coef, atol=1e-6)

@@ -76,15 +76,8 @@ class Candidates:
 
     def first(self, order: np.ndarray) -> int:
         """The allowed candidate that comes first in this order, and then by its criterion."""
-        return int(
-            np.lexsort(
-                (
-                    (self.criterion / (self.criterion[0] or 1)).astype(np.float32),
-                    order,
-                    ~self.allowed,
-                )
-            )[0]
-        )
+        rounded = (self.criterion / (self.criterion[0] or 1)).astype(np.float32)
+        return int(np.lexsort((rounded, order, ~self.allowed))[0])
 
     def nearest(self, model: Model) -> int:
         """The allowed candidate with the fewest zeros and ties that differ from a model's."""
@@ -96,11 +89,22 @@ class Candidates:
         return self.first(distances)
 
     def tuning(self, chosen: int, refit: bool, adaptive: bool = True) -> Tuning:
-        curves, (curve, i) = self.curves, self.places[chosen]
-        model = self.fitter.models.of(curve.paths[0].beta[i])
+        """For a candidate's own fit, or its refit."""
+        curve, i = self.places[chosen]
         held_out = np.full(len(self.fitter.sample.y), np.nan)
-        for k, (_, scorer) in enumerate(curve.scored if len(curve.paths) > 1 else ()):
-            held_out[scorer.rows] = curve.residuals(k, slice(i, i + 1))[0]
+        for k, (_, rows) in enumerate(curve.scored if len(curve.paths) > 1 else ()):
+            held_out[rows] = curve.residuals(k, slice(i, i + 1))[0]
+        model = self.fitter.models.of(curve.paths[0].beta[i])
+        return self._record(chosen, model, held_out, refit, adaptive)
+
+    def tuning_for(self, model: Model, held_out: np.ndarray) -> Tuning:
+        """For the refit of a model that need not be on the path."""
+        return self._record(self.nearest(model), model, held_out, refit=True, adaptive=True)
+
+    def _record(
+        self, chosen: int, model: Model, held_out: np.ndarray, refit: bool, adaptive: bool
+    ) -> Tuning:
+        curves, (curve, i) = self.curves, self.places[chosen]
         return Tuning(
             lambdas=np.concatenate([each.paths[0].lambdas for each in curves]),
             fusions=np.array([each.fusion for each, _ in self.places]),

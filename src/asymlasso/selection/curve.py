@@ -7,13 +7,17 @@ import numpy as np
 from asymlasso.selection.criteria import information, without_outliers
 from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.model import Model
-from asymlasso.selection.paths import FoldPath, Scorer, descend
+from asymlasso.selection.paths import FoldPath, Grid, descend
 from asymlasso.selection.threads import each
 from asymlasso.selection.weights import CONCAVE, Weights, weights_at
 
-# The grid's step, and how many points it goes past the least criterion. The fine one is finer than
-# the scatter of a cross-validated lambda. The coarse one is enough for a start of the tests.
-_FINE, _COARSE = (0.75, 5), (0.55, 3)
+# The fine grid is finer than the scatter of a cross-validated lambda. The coarse one is enough for
+# a start of the tests.
+_FINE, _COARSE = Grid(0.75, 5, 12), Grid(0.55, 3, 8)
+# Null groups enter an adaptive path at about this over n, times the first lambda. With many rows,
+# the coarse grid takes longer steps, so as to get there in this many.
+_NULL_ENTRY, _STEPS = 5, 9
+_MOST_CELLS = 3e7  # in the paths' copies of the data; with more, each thread holds one at a time
 
 
 class Curve:
@@ -35,11 +39,10 @@ class Curve:
             varying = settings.penalty in CONCAVE or settings.lam == 0
             self.paths.append(FoldPath(fitter, at if varying else at(1.0), split, "path"))
         counted = fitter.sample.sample_weight > 0
-        self.scored = [(p, Scorer(fitter, p.split.test & counted)) for p in self.paths[1:]] or [
-            (self.paths[0], Scorer(fitter, counted))
-        ]
-        self.rows = np.concatenate([scorer.rows for _, scorer in self.scored])
-        self.fold = np.repeat(range(len(self.scored)), [len(s.rows) for _, s in self.scored])
+        held_out = [(path, np.flatnonzero(path.split.test & counted)) for path in self.paths[1:]]
+        self.scored = held_out or [(self.paths[0], np.flatnonzero(counted))]
+        self.rows = np.concatenate([rows for _, rows in self.scored])
+        self.fold = np.repeat(range(len(self.scored)), [len(rows) for _, rows in self.scored])
         self.share = fitter.sample.sample_weight[self.rows]  # of each row in the criterion
         self.share /= self.share.sum()
         self.losses: list[np.ndarray] = []
@@ -49,10 +52,17 @@ class Curve:
 
         if isinstance(settings.lam, str) and settings.lam != "rate":
             top = self._top()
-            is_start = settings.tests and settings.refits
-            descend(lambda grid: self._extend(top * grid), *(_COARSE if is_start else _FINE))
+            descend(lambda grid: self._extend(top * grid), self._grid())
         else:
             self._extend(np.array([self._rate() if settings.lam == "rate" else settings.lam]))
+        for path in self.paths:
+            path.release()
+
+    def _grid(self) -> Grid:
+        if not (self.fitter.settings.tests and self.fitter.settings.refits):
+            return _FINE
+        step, patience = (_NULL_ENTRY / len(self.rows)) ** (1 / _STEPS), _COARSE.patience
+        return Grid(step, patience, _STEPS + patience) if step < _COARSE.step else _COARSE
 
     def _top(self) -> float:
         """A lambda at which the fit to all rows is the null model."""
@@ -70,12 +80,15 @@ class Curve:
 
     def _extend(self, lambdas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fitter, new = self.fitter, slice(len(self.size), None)
-        each(lambda path: path.extend(lambdas), self.paths, self.jobs)
-        losses = np.hstack(
-            each(
-                lambda k: fitter.losses(self.residuals(k, new)), range(len(self.scored)), self.jobs
-            )
-        )
+
+        def extend(path: FoldPath) -> None:
+            path.extend(lambdas)
+            if fitter.sample.X.size * len(self.paths) > _MOST_CELLS:
+                path.release()
+
+        each(extend, self.paths, self.jobs)
+        folds = range(len(self.scored))
+        losses = np.hstack(each(lambda k: fitter.losses(self.residuals(k, new)), folds, self.jobs))
         self.losses += list(losses)
         self.loss = np.append(self.loss, losses @ self.share)
         size = np.array([fitter.models.size(beta) for beta in self.paths[0].beta[new]])
@@ -83,11 +96,11 @@ class Curve:
         return criterion([self])[new], size / most if (most := self._most()) else size + 1.0
 
     def residuals(self, fold: int, lambdas: slice) -> np.ndarray:
-        path, scorer = self.scored[fold]
+        path, rows = self.scored[fold]
         beta, intercept = path.beta[lambdas], path.intercept[lambdas]
         if self.refit:
             beta, intercept = map(np.array, zip(*(self._refit(path, b) for b in beta), strict=True))
-        return scorer.residuals(beta, intercept)
+        return self.fitter.residuals(beta, intercept, rows)
 
     def _refit(self, path: FoldPath, beta: np.ndarray) -> Estimate:
         fitter, model = self.fitter, self.fitter.models.of(beta)

@@ -17,6 +17,7 @@ from asymlasso.settings import Settings
 from asymlasso.solver import Path, Problem, Solver, Weights, fit_unpenalised, solver_at
 
 Estimate = tuple[np.ndarray, float]  # beta and the intercept, for the standardised columns
+_ALL = slice(None)
 _FEW = 0.1  # of the columns: copying more of them takes longer than reading all
 _MANY_ROWS = 1000  # from which least squares gains by compressing the rows of each fold
 
@@ -96,12 +97,14 @@ class Fitter:
         beta[model.columns] = path.coef[0, model.parameter]
         return beta, float(path.intercept[0])
 
-    def residuals(self, beta: np.ndarray, intercept: np.ndarray | float) -> np.ndarray:
-        """On all rows: for one beta, or a row for each of several."""
+    def residuals(
+        self, beta: np.ndarray, intercept: np.ndarray | float, rows: np.ndarray | slice = _ALL
+    ) -> np.ndarray:
+        """For one beta, or a row for each of several."""
         used, Z = np.atleast_2d(beta).any(axis=0), self.scaling.Z
         if used.mean() < _FEW:
             Z, beta = Z[:, used], beta[..., used]
-        return self.sample.y - beta @ Z.T - np.expand_dims(intercept, -1)
+        return self.sample.y[rows] - (beta @ Z.T)[..., rows] - np.expand_dims(intercept, -1)
 
     def losses(self, residuals: np.ndarray) -> np.ndarray:
         return rho(residuals, self.settings.tau, self.settings.q)

@@ -10,7 +10,7 @@ from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection.fitter import Fitter
 from asymlasso.selection.folds import Split
-from asymlasso.selection.paths import FoldPath, Scorer, descend
+from asymlasso.selection.paths import FoldPath, Grid, descend
 from asymlasso.selection.threads import each, one_blas_thread
 from asymlasso.selection.weights import plain_weights, ridge_weights
 from asymlasso.settings import Settings
@@ -20,7 +20,9 @@ from asymlasso.settings import Settings
 GENEROSITY, _NULL_LEVEL = 0.5, 0.1
 _SETTLED, _MOST_ROUNDS = 0.9, 20  # lambda has settled once it falls by less than a tenth
 _LONGEST_STEP = 0.1  # of lambda at a time: the solver is slow after a longer one
-_STEP, _PATIENCE = 0.7, 2  # of a cross-validated pilot's grid: coarse, as it only sets weights
+# On tall data, the pilot of every tenth row is the start, if that leaves enough for each column.
+_THINNING, _THIN_ROWS = 10, 8
+_GRID = Grid(0.7, 2, 6)  # of a cross-validated pilot: coarse, as it only sets weights
 _INNER_FOLDS = 5  # at most
 
 Pilot = tuple[np.ndarray, float, float, float]  # beta, intercept, lambda, gap
@@ -54,34 +56,48 @@ def _point(path: FoldPath, i: int) -> Pilot:
     return path.beta[i], path.intercept[i], path.lambdas[i], path.gap[i]
 
 
+def _null_score(fitter: Fitter) -> float:
+    """About the largest score of any null group, for one row and a psi of variance 1."""
+    scaling = fitter.scaling
+    d = np.maximum(scaling.dimension, 1)
+    sizes, which = np.unique(d, return_inverse=True)
+    squares = chdtri(sizes, _NULL_LEVEL / len(d))[which] / d
+    norms = np.sqrt(squares * np.bincount(fitter.sample.groups, scaling.variance)) / scaling.size
+    links = 2 * scaling.linked.sum() / len(d)  # a fused group also pays for these
+    return float(np.sqrt(np.mean(norms**2)) / (1 + links))
+
+
 def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
     """The group LASSO at a lambda set by the law of the null groups' scores, with no search.
 
     That law needs the scale of psi, which is known at q = 1 (Belloni and Chernozhukov, 2011) and
     otherwise estimated in turn with the fit, as in the scaled LASSO (Sun and Zhang, 2012).
     """
-    s, scaling = fitter.settings, fitter.scaling
+    s, (Z, y, weights) = fitter.settings, fitter.training(split)
     share = fitter.row_weights(split.train)
     share, rows = share / share.sum(), np.count_nonzero(share)
-    d = np.maximum(scaling.dimension, 1)
-    sizes, which = np.unique(d, return_inverse=True)
-    squares = chdtri(sizes, _NULL_LEVEL / len(d))[which] / d
-    norms = np.sqrt(squares * np.bincount(fitter.sample.groups, scaling.variance)) / scaling.size
-    factor = generosity * np.sqrt(np.mean(norms**2))
-    factor /= 1 + 2 * scaling.linked.sum() / len(d)  # a fused group also pays for its links
+    factor = generosity * _null_score(fitter) * np.sqrt(share @ share)
 
-    Z, y, weights = fitter.training(split)
+    def target(beta: np.ndarray, intercept: float) -> float:
+        if s.q == 1:
+            return float(factor * np.sqrt(s.tau * (1 - s.tau)))
+        squares = psi(y - Z @ beta - intercept, s.tau, s.q) ** 2
+        return float(factor * np.sqrt(np.average(squares, weights=weights)))
+
     path = FoldPath(fitter, plain_weights(fitter), split, "pilot")
-    path.extend(np.array([path.top]))
+    if np.count_nonzero(weights) > _THINNING * _THIN_ROWS * (Z.shape[1] + 50):
+        few = (share > 0) & (np.cumsum(share > 0) % _THINNING == 0)
+        beta, intercept, _, _ = pivotal_pilot(fitter, split._replace(train=few), generosity)
+        if lam := target(beta, intercept):
+            path.extend(np.array([lam]), (beta, intercept))
+    if not len(path.lambdas):
+        path.extend(np.array([path.top]))
     for _ in range(_MOST_ROUNDS):
         beta, intercept, lam, _ = _point(path, -1)
-        variance = s.tau * (1 - s.tau)
-        if s.q > 1:
-            variance = np.average(psi(y - Z @ beta - intercept, s.tau, s.q) ** 2, weights=weights)
-        target = factor * np.sqrt(variance * (share @ share))
-        if not 0 < target < _SETTLED * lam or fitter.models.size(beta) > rows / 2:
+        wanted = target(beta, intercept)
+        if not 0 < wanted < _SETTLED * lam or fitter.models.size(beta) > rows / 2:
             break
-        path.extend(np.array([max(target, lam * _LONGEST_STEP)]))
+        path.extend(np.array([max(wanted, lam * _LONGEST_STEP)]))
     return _point(path, -1)
 
 
@@ -119,25 +135,24 @@ class _InnerCrossValidation:
 
     @staticmethod
     def _reach(path: FoldPath, length: int) -> None:
-        path.extend(path.top * _STEP ** np.arange(len(path.lambdas), length))
+        path.extend(path.top * _GRID.step ** np.arange(len(path.lambdas), length))
 
     def pilot(self, split: Split) -> Pilot:
         fitter, tests, reached = self.fitter, self._tests(split.train), 0
         paths = [self._path(split.train & ~test, split.name) for test in tests]
-        scorers = [Scorer(fitter, test) for test in tests]
 
         def evaluate(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal reached
             new = slice(reached, reached := reached + len(grid))
             each(lambda path: self._reach(path, reached), paths, self.jobs)
             loss = sum(
-                fitter.losses(scorer.residuals(path.beta[new], path.intercept[new]))
-                @ fitter.sample.sample_weight[scorer.rows]
-                for path, scorer in zip(paths, scorers, strict=True)
+                fitter.losses(fitter.residuals(path.beta[new], path.intercept[new], test))
+                @ fitter.sample.sample_weight[test]
+                for path, test in zip(paths, tests, strict=True)
             )
             return np.asarray(loss), np.mean([path.beta[new] != 0 for path in paths], axis=(0, 2))
 
-        best = int(descend(evaluate, _STEP, _PATIENCE).argmin())
+        best = int(descend(evaluate, _GRID).argmin())
         self._reach(path := self._path(split.train, split.name), best + 1)
         return _point(path, best)
 

@@ -1,7 +1,6 @@
 """The choice of lambda, of the ratio of fusion, and of the model. docs/method.md has the steps."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from itertools import chain
 
@@ -15,7 +14,7 @@ from asymlasso.selection.fitter import Estimate, Fitter
 from asymlasso.selection.leftover import leftover_p_value
 from asymlasso.selection.likelihood import Refit, error_rate
 from asymlasso.selection.model import Model
-from asymlasso.selection.paths import FoldPath
+from asymlasso.selection.paths import FoldPath, first_least
 from asymlasso.selection.pilot import Pilots, is_cross_validated, pivotal_pilot
 from asymlasso.selection.stepwise import Stepwise
 from asymlasso.selection.threads import each, one_blas_thread
@@ -61,7 +60,7 @@ def _centre(fitter: Fitter, path: FoldPath, i: int, full: bool) -> Refit | None:
 
 def _search(candidates: Candidates, full: bool = False) -> Callable[[int], Refit]:
     """The stepwise search from the best candidate, on the split with a given number."""
-    fitter, (curve, i) = candidates.fitter, candidates.places[candidates.best]
+    fitter, (curve, i) = candidates.fitter, candidates.places[first_least(candidates.criterion)]
     centre = _centre(fitter, curve.paths[0], i, full)
     model, beta = (centre.model, centre.beta) if centre else (None, None)
 
@@ -75,11 +74,10 @@ def _search(candidates: Candidates, full: bool = False) -> Callable[[int], Refit
 
 def _sparse(candidates: Candidates, search: Callable[[int], Refit], jobs: int) -> Tuning:
     """The model that the search finds on all rows, validated by the same search in each fold."""
-    model, splits = search(0).model, candidates.fitter.splits
-    tuning = candidates.tuning(candidates.nearest(model), refit=True)
+    splits, held_out = candidates.fitter.splits, np.full(len(candidates.fitter.sample.y), np.nan)
     for split, fit in zip(splits[1:], each(search, range(1, len(splits)), jobs), strict=True):
-        tuning.held_out[split.test] = fit.residuals[split.test]
-    return replace(tuning, blocks=model.blocks, kept=model.kept)
+        held_out[split.test] = fit.residuals[split.test]
+    return candidates.tuning_for(search(0).model, held_out)
 
 
 def _sparse_or_shrunken(candidates: Candidates, jobs: int) -> Tuning:

@@ -30,8 +30,16 @@ def coarsen(X: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return X32, X16
 
 
-def leverages(X: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ki,ki,k->i", X, X, X.shape[1] / max(len(X), 1) / norms**2))
+@entry
+def _leverages(X: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    total = np.zeros(X.shape[1])
+    for k in range(len(X)):
+        x, factor = X[k], len(total) / len(X) / norms[k] ** 2
+        for i in range(len(x)):
+            total[i] += factor * x[i] ** 2
+    for i in range(len(total)):
+        total[i] **= 0.5
+    return total
 
 
 def orthonormaliser(columns: np.ndarray) -> np.ndarray:
@@ -76,7 +84,7 @@ class DesignMatrix:
     ) -> None:
         self.reduction, self.intercept = reduction, int(intercept)
         self.rows = rows = sample_weight.nonzero()[0]
-        self._factor = factor = (sample_weight[rows] * (len(rows) / sample_weight.sum())) ** (1 / q)
+        factor = (sample_weight[rows] * (len(rows) / sample_weight.sum())) ** (1 / q)
         self._norm = np.sqrt(factor @ factor)
 
         # y is scaled by a spread that outliers do not inflate.
@@ -117,7 +125,7 @@ class DesignMatrix:
             norms=norms,
             floor=float(((_ROUNDING * np.maximum(size / self.scale, 1)) ** q).sum()),
             spare=np.empty((4, n)),
-            leverage=leverages(matrix[:-1], norms) if q == 1 else np.empty(0),
+            leverage=_leverages(matrix[:-1], norms) if q == 1 else np.empty(0),
         )
 
     def _project(self, matrix: np.ndarray, squares: np.ndarray) -> np.ndarray:
@@ -159,12 +167,18 @@ class DesignMatrix:
         fitted = coef @ self._origin + shift @ means[:shifts] + own @ means[shifts:-1]
         return coef, self._middle + (b[:, 0] / self._norm + self.scale * means[-1] - fitted)
 
-    def start(self, coef: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-        """The kernels' coefficients of all columns, from the user's and their residuals."""
-        b, data = self.reduce(coef), self.data
-        if self.products is None:  # in least squares, 0 is optimal for the free columns
-            fit = data.y - self._factor * residuals[self.rows] / self.scale
-            b[: data.free] = data.X[: data.free] @ fit
+    def start(self, coef: np.ndarray, intercept: float) -> np.ndarray:
+        """The inverse of `restore`, for one fit."""
+        reduction, free, means = self.reduction, self.data.free, self._means
+        b, shift = self.reduce(coef), np.zeros(reduction.shifts + 1)
+        own = b[free:-1] * self.scale
+        shift[reduction.shift[reduction.own < 0]] = coef[reduction.own < 0]
+        if len(self._basis):
+            along = np.linalg.lstsq(self._basis.T, shift[:-1])[0] + own @ self._along[:-1]
+            b[self.intercept : free] = along / self.scale - self._along[-1]
+        if self.intercept:
+            level = intercept + coef @ self._origin + np.append(shift[:-1], own) @ means[:-1]
+            b[0] = ((level - self._middle) / self.scale - means[-1]) * self._norm
         return b
 
     def reduce(self, coef: np.ndarray) -> np.ndarray:

@@ -184,12 +184,13 @@ class Solver:
         """Set g = X'u on all columns, where the kernels may keep only bounds."""
         self._point.g[:-1], self._history.u[:] = self._data.X @ self._point.u, self._point.u
 
-    def _start_at(self, coef: np.ndarray, intercept: float) -> None:
-        data, problem = self._data, self.problem
-        b = self._design.start(coef, problem.y - problem.X @ coef - intercept)
+    def _start_at(self, coef: np.ndarray, intercept: float, lam: float) -> None:
+        data, b = self._data, self._design.start(coef, intercept)
         self._begin(b, data.y - b[:-1] @ data.X)
         self._point.u[:] = psi(self._point.r, data.tau, data.q)
         self._correlate()
+        if self._reduction.penalised and self._penalty.separable:
+            self._bounds(lam, self._point)  # for the scores, which choose the first working set
         self._history.miss[0] = 0.1  # a start is taken to be about this close, beside the residuals
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
@@ -230,13 +231,14 @@ class Solver:
 
     def solve(self, lambdas: np.ndarray, start: Start | None = None) -> Path:
         """Go on from the last solution, which at first is the null model, or else from `start`."""
+        scaled = np.minimum(lambdas * self._unit, _HUGE)
         if start is not None:
-            self._start_at(*start)
+            self._start_at(*start, scaled[0])
         elif not self._reduction.penalised:
             self._start_at_intercept()
         elif not hasattr(self, "_point"):
             self.lambda_bound  # noqa: B018
-        b, gaps, steps = self._follow(np.minimum(lambdas * self._unit, _HUGE), self._aim)
+        b, gaps, steps = self._follow(scaled, self._aim)
         if self._penalty.separable:
             b[:, self._design.null] = 0.0  # columns of zeros. Fused ones follow their neighbours
         return Path(lambdas, *self._design.restore(b), gaps, gaps <= self.tol, steps)
