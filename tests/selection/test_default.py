@@ -157,8 +157,9 @@ def test_copies_of_a_row_are_no_new_evidence():
 
 def test_a_response_that_floating_point_cannot_hold_is_named_as_the_cause():
     rng, X = draw(0, 100, 5)
+    model = AdaptiveGroupLasso([0, 0, 1, 1, 2], q=1, max_iter=1)
     with pytest.raises(InputError, match="take its logarithm"):
-        AdaptiveGroupLasso(q=1, max_iter=1).fit(X, 10.0 ** rng.uniform(-40, 40, 100))
+        model.fit(X, 10.0 ** rng.uniform(-40, 40, 100))
 
 
 def test_a_perfect_fit_attains_the_level_one_half():

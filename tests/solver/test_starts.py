@@ -62,3 +62,15 @@ def test_wide_quantile_paths_through_conjugate_gradients_to_a_perfect_fit(fusion
     assert path.converged.all()
     np.testing.assert_allclose(X @ path.coef[-1] + path.intercept[-1], y, atol=1e-5)
     assert path.iterations[-3:].min() == 0  # a perfect fit holds for smaller lambdas
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_start_has_the_residuals_of_the_users_coefficients(intercept):
+    X, y, groups = random_problem(40, [2] * 4)
+    X[:, 1] = X[:, 0]  # among the unpenalised columns
+    weights, rows = Weights(groups, np.array([0, 1, 0, 2.0])), np.arange(40) % 3 + 1.0
+    design = Solver(Problem(X + 5, y, rows, weights, 0.7, 1, intercept), 1e-6, 9)._design
+    coef, level = np.linspace(-2, 3, 8), 4.0 * intercept
+    r = design.data.y - design.start(coef, level)[:-1] @ design.data.X
+    expected = (y - (X + 5) @ coef - level) * rows / rows.mean()
+    np.testing.assert_allclose(r * design.scale, expected, atol=1e-10)

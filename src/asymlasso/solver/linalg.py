@@ -137,6 +137,13 @@ def add_product(C: np.ndarray, A: np.ndarray, B: np.ndarray, depth: int) -> None
 
 
 @kernel
+def add_combinations(C: np.ndarray, A: np.ndarray, B: np.ndarray) -> None:
+    """C[:len(A)] += A B."""
+    n, depth = C.shape[1], len(B)
+    _dgemm((_N, _N, n, len(A), depth, 1.0, B, n, A, max(depth, 1), 1.0, C, n))
+
+
+@kernel
 def cross_product(C: np.ndarray, A: np.ndarray) -> None:
     """The lower triangle of C = A'A."""
     _dsyrk((_U, _N, A.shape[1], len(A), 1.0, A, A.shape[1], 0.0, C, C.shape[1]))

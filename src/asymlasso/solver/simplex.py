@@ -1,7 +1,9 @@
 """The simplex method for q = 1 with penalties on single coefficients or none: a linear program.
 
 As in Barrodale and Roberts (1973), one step passes every kink up to the least objective on its
-edge. The edge is the steepest one. The tableau carries over from each lambda to the next.
+edge. The edge is the steepest of a batch of candidates, and the rest of the tableau catches up with
+all of a batch's pivots in one matrix product: the multiple pricing of Orchard-Hays (1968). The
+tableau carries over from each lambda to the next.
 """
 
 import math
@@ -11,7 +13,7 @@ import numpy as np
 
 from asymlasso.solver.compiled import entry, inline, kernel, routine
 from asymlasso.solver.continuation import Run, follow
-from asymlasso.solver.linalg import assign, clear, dot
+from asymlasso.solver.linalg import add_combinations, assign, clear, dot
 from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.preprocessing import heavily_tied, preprocessed
 from asymlasso.solver.tableau import (
@@ -24,13 +26,16 @@ from asymlasso.solver.tableau import (
     read_dual,
     read_primal,
 )
-from asymlasso.solver.types import CHEAP, FAILED, Penalty, Point, Task
+from asymlasso.solver.types import DEAR, FAILED, Penalty, Point, Task
 
 _ROUNDING = 1e-14  # of a price, relative to the norms of its two factors
 _LEAST_PIVOT = 1e-11  # relative to the edge's length: a smaller entry is a rounded 0
 # Pivoting takes tau this much lower. Of several minimisers it then ends at the lowest fit, whatever
 # its start and its rounding errors. The dual point is that of the true tau.
 _TILT = 1e-11
+_BATCH = 24  # candidates, whose edges should fit in the processor's cache
+_STALE = 0.5  # a batch ends below this share of the steepness that it took to get into it
+_HORIZON = 20  # a step is about the rate over the curvature, and seldom this many times longer
 
 
 def is_linear(penalty: Penalty) -> bool:
@@ -47,6 +52,16 @@ class Costs(NamedTuple):
     high: np.ndarray
     price: np.ndarray  # T[j]'slope. The vertex is optimal if all lie between low and high
     length: np.ndarray  # the squared length of its edge
+
+
+@kernel
+def _price(costs: Costs) -> None:
+    slope = costs.slope
+    for j in range(len(costs.price)):
+        edge, price, length = costs.T[j], 0.0, 1.0
+        for i in range(len(slope)):
+            price, length = price + edge[i] * slope[i], length + edge[i] * edge[i]
+        costs.price[j], costs.length[j] = price, length
 
 
 @routine
@@ -69,23 +84,30 @@ def _costs(tableau: Tableau, task: Task) -> Costs:
             slope[i], costs.jump[i] = high if tableau.value[i] > 0 else low, high - low
         else:
             costs.low[i - n], costs.high[i - n] = low, high
-    for j in range(m):
-        edge = costs.T[j]
-        costs.price[j], costs.length[j] = dot(edge, slope), 1 + dot(edge, edge)
+    _price(costs)
     return costs
 
 
+@inline
+def _rates(tableau: Tableau, costs: Costs, j: int) -> tuple[float, float]:
+    """At which the objective falls as nonbasic variable j moves up, and as it moves down."""
+    up = costs.price[j] - (costs.high[j] if tableau.offset[j] >= 0 else costs.low[j])
+    down = (costs.low[j] if tableau.offset[j] <= 0 else costs.high[j]) - costs.price[j]
+    return up, down
+
+
 @kernel
-def _steepest_edge(tableau: Tableau, costs: Costs) -> tuple[int, float]:
-    """The nonbasic variable to move, or -1 at the optimum. And the rate at which that lowers the
-    objective, beyond rounding, with the sign of the move."""
-    best, best_rate, steepest = -1, 0.0, 0.0
+def _steepest_edge(
+    tableau: Tableau, costs: Costs, batch: np.ndarray, least: float
+) -> tuple[int, float]:
+    """The variable of the batch to move, or -1 if none is steeper than `least`. And the rate at
+    which that lowers the objective, beyond rounding, with the sign of the move."""
     noise = _ROUNDING * math.sqrt(dot(costs.slope, costs.slope))
-    for j in range(len(costs.price)):
-        up = costs.price[j] - (costs.high[j] if tableau.offset[j] >= 0 else costs.low[j])
-        down = (costs.low[j] if tableau.offset[j] <= 0 else costs.high[j]) - costs.price[j]
+    best, best_rate, steepest = -1, 0.0, max(least, noise) ** 2
+    for j in batch:
+        up, down = _rates(tableau, costs, j)
         rate = max(up, down, 0.0)
-        if rate * rate > max(steepest, noise * noise) * costs.length[j]:
+        if rate * rate > steepest * costs.length[j]:
             best, steepest = j, rate * rate / costs.length[j]
             best_rate = math.copysign(rate - noise * math.sqrt(costs.length[j]) / 2, up - down)
     return best, best_rate
@@ -98,13 +120,18 @@ def _earlier(times: np.ndarray, i: int, other: int) -> bool:
 
 @kernel
 def _weighted_quantile(
-    times: np.ndarray, weights: np.ndarray, rate: float, left: np.ndarray
+    times: np.ndarray, weights: np.ndarray, rate: float, horizon: float, left: np.ndarray
 ) -> int:
-    """The first kink in time at which the weights add up to the rate, or -1. By quickselect."""
-    count = 0
+    """The first kink in time at which the weights add up to the rate, or -1. By quickselect, which
+    leaves out the kinks beyond the `horizon` if it can."""
+    count, reached = 0, 0.0
     for i in range(len(times)):
-        left[count] = i
-        count += weights[i] > 0
+        reached += weights[i] * (times[i] <= horizon)
+    horizon = horizon if reached > 1.001 * rate else np.inf
+    for i in range(len(times)):
+        if times[i] <= horizon:
+            left[count] = i
+            count += weights[i] > 0
     while count:
         middle, total = left[count // 2], 0.0
         for a in range(count):
@@ -163,16 +190,16 @@ def _exchange(tableau: Tableau, costs: Costs, j: int, p: int, sign: float) -> No
 
 
 @kernel
-def _eliminate(costs: Costs, j: int, p: int, column: np.ndarray) -> None:
-    """One Gauss-Jordan step on T[j, p], with all prices and lengths from the same pass over T.
-    With p = n, only those."""
+def _eliminate(costs: Costs, batch: np.ndarray, j: int, p: int, column: np.ndarray) -> None:
+    """One Gauss-Jordan step on T[j, p] for the batch, with its prices and lengths from the same
+    pass. With p = n, only those."""
     n, slope, inverse = len(costs.jump), costs.slope, 0.0
     assign(column, costs.T[j])
     if p < n:
         inverse, column[p] = 1 / column[p], -1.0
         clear(costs.T[j])
         costs.T[j, p] = 1.0
-    for other in range(len(costs.price)):
+    for other in batch:
         edge, factor, price, length = costs.T[other], 0.0, 0.0, 1.0
         if p < n:
             factor, edge[p] = edge[p] * inverse, 0.0
@@ -183,30 +210,80 @@ def _eliminate(costs: Costs, j: int, p: int, column: np.ndarray) -> None:
 
 
 @routine
+def _candidates(tableau: Tableau, costs: Costs, left: np.ndarray) -> tuple[np.ndarray, float]:
+    """The nonbasic variables with the steepest edges, and the least steepness among them."""
+    m = len(costs.price)
+    ascent, ones, batch = np.empty(m), np.empty(m), np.empty(m, np.int64)
+    for j in range(m):
+        up, down = _rates(tableau, costs, j)
+        ascent[j], ones[j] = -max(up, down) / math.sqrt(costs.length[j]), 1.0
+    last, count = _weighted_quantile(ascent, ones, float(_BATCH), np.inf, left), 0
+    for j in range(m):
+        batch[count] = j
+        count += last < 0 or not _earlier(ascent, last, j)
+    return batch[:count], -ascent[last] if count < m else 0.0
+
+
+@routine
+def _catch_up(
+    tableau: Tableau, costs: Costs, batch: np.ndarray, rows: np.ndarray, variables: np.ndarray
+) -> None:
+    """Apply a batch's pivots to the other edges. The `variables` were basic in the `rows` that it
+    pivoted on. An edge's entry for each of them is replaced by that variable's present edge."""
+    T, m = costs.T, len(costs.price)
+    edges, entries = np.zeros((len(rows), T.shape[1])), np.empty((m, len(rows)))
+    for a in range(len(rows)):
+        for p in rows:
+            edges[a, p] = tableau.basic[p] == variables[a]  # it has become basic again
+        for j in batch:
+            if tableau.nonbasic[j] == variables[a]:
+                assign(edges[a], T[j])
+    for j in range(m):
+        for a in range(len(rows)):
+            entries[j, a], T[j, rows[a]] = T[j, rows[a]], 0.0
+    for j in batch:  # these are up to date
+        for a in range(len(rows)):
+            entries[j, a], T[j, rows[a]] = 0.0, entries[j, a]
+    add_combinations(T, entries, edges)
+    _price(costs)
+
+
+@routine
 def _simplex(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
     """As many pivots as there are columns count as one step: they cost about a Newton step."""
     cover(tableau, task, point)
     n, m, costs = len(point.r), max(tableau.size[0], 1), _costs(tableau, task)
-    times, weights, left = np.empty(n + 1), np.empty(n + 1), np.empty(n + 1, np.uint64)
-    column, pivots = aligned(len(costs.slope), np.float64), 0
-    while pivots < m * task.accuracy.max_iter and not task.accuracy.stop[0]:
-        j, rate = _steepest_edge(tableau, costs)
-        if j < 0:
-            break
-        sign = math.copysign(1.0, rate)
-        _find_kinks(times, weights, tableau, costs, j, sign)
-        p = _weighted_quantile(times, weights, abs(rate), left)
-        if p < 0:  # only rounding errors can descend without end
-            break
-        _move(tableau, costs, j, sign, times, p)
-        if p < n:
-            _exchange(tableau, costs, j, p, sign)
-        _eliminate(costs, j, p, column)
-        pivots += 1
+    times, weights, left = np.empty(n + 1), np.empty(n + 1), np.empty(n + m, np.uint64)
+    rows, variables = np.empty(_BATCH, np.int64), np.empty(_BATCH, np.int64)
+    column, pivots, before = aligned(len(costs.slope), np.float64), 0, -1
+    while before < pivots < m * task.accuracy.max_iter and not task.accuracy.stop[0]:
+        batch, steepness = _candidates(tableau, costs, left)
+        before, count = pivots, 0
+        for _ in range(_BATCH):
+            j, rate = _steepest_edge(tableau, costs, batch, _STALE * steepness)
+            if j < 0:
+                break
+            sign = math.copysign(1.0, rate)
+            _find_kinks(times, weights, tableau, costs, j, sign)
+            horizon = _HORIZON * task.spread * abs(rate) / costs.length[j]
+            p = _weighted_quantile(times, weights, abs(rate), horizon, left)
+            if p < 0:  # only rounding errors can descend without end
+                break
+            _move(tableau, costs, j, sign, times, p)
+            if p < n:
+                rows[count], variables[count], first = p, tableau.basic[p], 0
+                while rows[first] != p:
+                    first += 1
+                count += first == count
+                _exchange(tableau, costs, j, p, sign)
+            _eliminate(costs, batch, j, p, column)
+            pivots += 1
+        if pivots > before and len(batch) < m:
+            _catch_up(tableau, costs, batch, rows[:count], variables[:count])
     read_dual(point, tableau, task, costs.slope, costs.price)
     if not read_primal(point, tableau, task.data, task.work.columns):
         forget(tableau)
-    return CHEAP, -(-pivots // m)
+    return DEAR, -(-pivots // m)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import inline, kernel, routine
-from asymlasso.solver.linalg import add, assign, clear, correlate, dot, subtract_fit
+from asymlasso.solver.linalg import add_combinations, assign, clear, correlate, dot, subtract_fit
 from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.types import Data, Point, Task
 
@@ -61,16 +61,19 @@ def on_side(value: float, side: float, i: int) -> float:
     return value if value * math.copysign(1.0, side) > 0 else math.copysign(_TINY * jitter(i), side)
 
 
-@kernel
-def _express(out: np.ndarray, tableau: Tableau, T: np.ndarray, x: np.ndarray) -> None:
-    """The values of the basic variables for which r + X b = x."""
-    n = len(x)
-    clear(out)
-    for i in range(n):
-        out[i] = x[tableau.basic[i]] if tableau.basic[i] < n else 0.0
-    for j in range(tableau.size[0]):
-        if tableau.nonbasic[j] < n:
-            add(out, x[tableau.nonbasic[j]], T[j])
+@routine
+def _express(out: np.ndarray, tableau: Tableau, X: np.ndarray, columns: np.ndarray) -> None:
+    """For each of these columns x, the values of the basic variables for which r + X b = x."""
+    n, m = X.shape[1], tableau.size[0]
+    entries = np.empty((len(columns), m))
+    for a in range(len(columns)):
+        x, values = X[columns[a]], out[a]
+        clear(values)
+        for i in range(n):
+            values[i] = x[tableau.basic[i]] if tableau.basic[i] < n else 0.0
+        for j in range(m):
+            entries[a, j] = x[tableau.nonbasic[j]] if tableau.nonbasic[j] < n else 0.0
+    add_combinations(out, entries, matrix(tableau, n)[:m])
 
 
 @routine
@@ -99,15 +102,19 @@ def cover(tableau: Tableau, task: Task, point: Point) -> None:
             assign(T[j], T[last])
             tableau.nonbasic[j], tableau.offset[j] = tableau.nonbasic[last], tableau.offset[last]
             tableau.size[0] = last
+    m, count = tableau.size[0], 0
     for k in task.work.columns:
         if not present[k]:
-            j, factor = tableau.size[0], 1 / data.norms[k]
-            out = T[j]
-            _express(out, tableau, T, data.X[k])
-            for i in range(n):
-                out[i] *= factor
-            tableau.nonbasic[j], tableau.offset[j] = n + k, fresh * point.b[k] * data.norms[k]
-            tableau.size[0] = j + 1
+            tableau.nonbasic[m + count] = k
+            count += 1
+    _express(T[m : m + count], tableau, data.X, tableau.nonbasic[m : m + count])
+    for j in range(m, m + count):
+        k, edge = tableau.nonbasic[j], T[j]
+        factor = 1 / data.norms[k]
+        for i in range(n):
+            edge[i] *= factor
+        tableau.nonbasic[j], tableau.offset[j] = n + k, fresh * point.b[k] * data.norms[k]
+    tableau.size[0] += count
 
 
 @kernel
@@ -135,11 +142,11 @@ def read_primal(point: Point, tableau: Tableau, data: Data, columns: np.ndarray)
     for i in tableau.nonbasic[: tableau.size[0]]:
         if i < n:
             unit, drift = max(unit, abs(data.y[i])), max(drift, abs(point.r[i]))
-    refined = np.empty(whole_lines(n))
-    _express(refined, tableau, matrix(tableau, n), point.r)
+    refined = np.empty((1, whole_lines(n)))
+    _express(refined, tableau, point.r.reshape(1, n), np.zeros(1, np.int64))
     for i in range(n):
         old = tableau.value[i]
-        new = refined[i] + old * (tableau.basic[i] >= n)
+        new = refined[0, i] + old * (tableau.basic[i] >= n)
         tableau.value[i] = on_side(new, new if abs(new) > _NOISE * unit else old, i)
     _read_fit(point, tableau, data, columns, _NOISE * unit * math.sqrt(n))
     return drift <= _DRIFT * unit
