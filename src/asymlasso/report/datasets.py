@@ -96,8 +96,9 @@ def _compared(fits: pd.DataFrame, variant: list[str], about: About) -> Iterator[
     yield table("loss", caption, fits, "test_loss training_loss", "full_ratio empty_ratio")
     if tested:
         caption = (
-            "The fits that lose to the intercept on the test rows. The held-out ratio is from the "
-            f"training rows' folds, and the shift is the change in the mean residual. {_BATCHES}"
+            "The fits that predict the test rows worse than the intercept alone. The held-out "
+            "ratio is the same ratio of losses in cross-validation on the training rows. The shift "
+            f"is the change in the mean residual from training to test rows. {_BATCHES}"
         )
         lost = selecting[selecting["cause"] != ""]
         shown = "empty_ratio held_out_ratio residual_shift cause"
@@ -135,7 +136,10 @@ def _estimates(each: pd.DataFrame, variant: list[str]) -> Iterator[Exhibit]:
     if each["fused"].any() and not first["fused"]:
         yield from charts(each[each["fused"]].iloc[0], "effects", file="profile")
     rows = stacked(Analysis.group_summary)
-    caption = "The importance of the selected groups, and a test that their coefficients are 0."
+    caption = (
+        "The importance of each selected group (the standard deviation of what it adds to the "
+        "fitted values), and the p-value for the hypothesis that all its coefficients are 0."
+    )
     only = (rows.index == 0) & rows["selected"]
     yield Table("groups", caption, rows, [*keys, "group"], ["importance", "p_joint"], ["tau"], only)
     rows = stacked(Analysis.summary).query("selected").drop(columns="selected")

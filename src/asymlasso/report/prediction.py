@@ -82,14 +82,17 @@ def answer(own: pd.DataFrame) -> str:
     ratios, settings = values(own["empty_ratio"]), counted(len(own), "setting")
     wins, lost = np.sum(ratios < 1 - _TIE), own[own["cause"] != ""]
     clear = sum(each.upper < 1 for each in own["empty_ratio"])
+    better = f"{wins} of {settings} (significantly in {clear})" if wins else f"none of {settings}"
     text = (
         f"On the test rows, its median loss is {np.median(ratios):.2f} times that of the intercept "
-        f"alone. It does better in {wins} of {settings} (significantly in {clear}), and worse in "
-        f"{len(lost) or 'none'}."
+        f"alone. It does better in {better}, and worse in {len(lost) or 'none'}."
     )
     for rows in split(lost, ["cause"]):
         shift, folds = (np.median(values(rows[c])) for c in ("residual_shift", "held_out_ratio"))
-        text += f" In {len(rows)} of these, {_CAUSES[rows['cause'].iloc[0]]}: the mean "
-        text += f"residual moves by {show(shift, '+.3g')} from the training rows"
-        text += f", and on their held-out folds the ratio is {folds:.2f}." if folds > 0 else "."
+        text += (
+            f" In {len(rows)} of the latter, {_CAUSES[rows['cause'].iloc[0]]}: from training to "
+            f"test rows, the mean residual moves by {show(shift, '+.3g')}."
+        )
+        if folds > 0:
+            text += f" In cross-validation, the loss was {folds:.2f} times the intercept's."
     return text

@@ -159,7 +159,7 @@ class Analysis:
                 curves = curves.assign(term=term.name)
             tables.append((term.points.loc[curves.index], curves))
         points, curves = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
-        return points.join(curves, lsuffix="_")
+        return points.rename(columns={heading: f"{heading}_" for heading in curves}).join(curves)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """The effects of all selected terms in one table."""
