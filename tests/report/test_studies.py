@@ -121,6 +121,7 @@ def test_a_sweep_is_said_to_matter_only_where_it_does(tmp_path):
     parts = section(tmp_path, pd.concat([low, high]), kind="sensitivity", sweep={"gamma": [0.5, 2]})
     assert "For “Theirs”, γ makes no clear difference" in parts[0]["text"]
     assert re.search("“Ours” selects best at γ = 2.* 75%.* 0% at γ = 0.5", parts[0]["text"])
+    assert [row[1] for row in parts[-1]["rows"]] == ["0.5", "2"] * 2  # no empty row for the oracles
 
 
 def test_the_losses_are_compared_tau_by_tau(tmp_path):

@@ -147,7 +147,8 @@ def _estimates(each: pd.DataFrame, variant: list[str]) -> Iterator[Exhibit]:
     caption, only = "The selected coefficients, with their standard errors.", rows.index == 0
     yield Table("coefficients", caption, rows, [*keys, "term"], ["estimate"], ["tau"], only)
     caption = "Prediction intervals: the share of test rows that they cover, and their mean width."
-    rows, keys = stacked(Analysis.interval_coverage), ["q", "level", *variant]
+    keys = ["q", "level", *variant]
+    rows = stacked(Analysis.interval_coverage).sort_values(keys)
     yield Table("intervals", caption, rows, keys, ["coverage", "mean_width"], variant)
 
 

@@ -8,7 +8,15 @@ from scipy.special import ndtr
 
 from asymlasso.report.charts import Chart, Plot
 from asymlasso.report.estimates import Estimate
-from asymlasso.report.measures import MEANINGS, MEASURES, STANDARDISED, defined, split, summarise
+from asymlasso.report.measures import (
+    MEANINGS,
+    MEASURES,
+    STANDARDISED,
+    defined,
+    split,
+    summarise,
+    values,
+)
 from asymlasso.report.scores import Scores
 from asymlasso.report.tables import Table
 from asymlasso.report.words import label, where
@@ -56,8 +64,9 @@ def table(scores: Scores, name: str, measures: list[str], hue: Sequence[str]) ->
         caption = " ".join(MEANINGS[measure] for measure in known[:2] if measure in MEANINGS)
         caption += f" Over {scores.replications}, with Monte Carlo standard errors in brackets."
         rows = rows.drop(columns=[measure for measure in measures if measure not in known])
-        # Where methods do not stand side by side, references would double the printed rows.
-        only = None if "method" in hue else rows["method"].isin(scores.selecting["method"])
+        only = np.isfinite([values(rows[measure]) for measure in known[:2]]).any(axis=0)
+        if "method" not in hue:  # then references would double the printed rows
+            only &= rows["method"].isin(scores.selecting["method"])
         yield Table(name, caption, rows, keys, known[:2], hue, only)
 
 

@@ -130,6 +130,8 @@ def describe_method(method: About) -> str:
     said = [f"the papers' {kind}estimator" if papers else f"asymlasso's {kind}estimator"]
     if "lam" in settings:
         said.append(f"with λ {TUNING.get(settings['lam']) or '= ' + show(settings['lam'])}")
+    if (settings.get("lam"), settings.get("cv_rule")) == ("cv", "paired"):
+        said.append("and the groups then revised by likelihood-ratio tests")
     for name, value in settings.items():
         if name not in ("lam", "fused") and value != start[name]:
             said.append(f"{label(name)} = {'given' if isinstance(value, list) else show(value)}")
