@@ -80,6 +80,14 @@ def test_a_fused_chain_is_a_step_plot():
     np.testing.assert_allclose(ax.lines[1].get_ydata()[::2], np.r_[np.nan, model.coef_[1:]])
 
 
+def test_each_panel_of_an_interaction_counts_its_own_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"f": ["a"] * 100 + ["b"] * 100, "g": list("uuuv" * 25 + "uvvvv" * 20)})
+    model = AdaptiveGroupLasso(formula="f * g", lam=0).fit(X, rng.normal(size=200))
+    labels = [[t.get_text() for t in ax.get_yticklabels()] for ax in model.plot_effects("f:g").axes]
+    assert labels == [["a (75)", "b (20)"], ["a (25)", "b (80)"]]
+
+
 def test_an_empty_model_has_figures():
     rng = np.random.default_rng(0)
     model = AdaptiveGroupLasso(tau=[0.3, 0.7], lam=1e6).fit(

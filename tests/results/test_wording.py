@@ -62,6 +62,14 @@ def test_a_shrunken_fit_is_explained_only_if_cross_validation_chose_it():
     assert "estimates are shrunken" in asked
 
 
+def test_reasons_that_differ_only_in_their_counts_share_a_note():
+    X, y = problem(200)
+    table = pd.DataFrame({"a": X[:, 0], "site": ["p"] * 195 + ["r"] * 2 + ["s"] * 3})
+    found = notes(table, y, unpenalised=["site"])
+    assert found.count("No interval") == 1
+    assert "for site[r], site[s]. For site[r], it rests on only 2 rows" in found
+
+
 def test_tails_rare_levels_and_aliases_are_named():
     X, y = problem(200)
     table = pd.DataFrame({"a": X[:, 0], "twice": 2 * X[:, 0], "site": ["p", "q"] * 99 + ["r"] * 2})

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class Panel:
     height: float = HEIGHT
     wide: bool = False  # whether it has names along an axis
     term: str | None = None  # the panels of one interaction share their scale
-    is_chain: bool = False
+    kind: Literal["curves", "levels", "chain"] = "curves"
 
 
 def effect_panels(analysis: Analysis, level: float, names: Sequence[Any] = ()) -> Iterator[Panel]:
@@ -75,7 +75,7 @@ def _term_panels(analysis: Analysis, effect: Effect, level: float) -> Iterator[P
             counts = [] if effect.level_rows is None else effect.level_rows[rows].tolist()
             draw = partial(_draw_levels, curves, names, counts, analysis.taus)
             height = min(len(x), MOST_ROWS) * max(0.14, 0.055 * len(analysis.taus))
-            yield Panel(title, draw, max(height, HEIGHT / 2), len(x) > 2, effect.name)
+            yield Panel(title, draw, max(height, HEIGHT / 2), len(x) > 2, effect.name, "levels")
         else:
             yield Panel(title, partial(_draw_curves, curves, x, level, effect), term=effect.name)
 
@@ -155,7 +155,7 @@ def _chain_panel(analysis: Analysis, profile: np.ndarray, level: float) -> Itera
     if any(result.fit.coef[profile].any() for result in analysis.results):
         ends = " to ".join(figure_text(columns[k], 18) for k in profile[[0, -1]])
         draw = partial(_draw_steps, analysis, profile, level)
-        yield Panel(ends, draw, 1.3 * HEIGHT, wide=True, is_chain=True)
+        yield Panel(ends, draw, 1.3 * HEIGHT, wide=True, kind="chain")
 
 
 def _draw_steps(analysis: Analysis, profile: np.ndarray, level: float, ax: Axes) -> Legend:

@@ -53,14 +53,15 @@ def effects(
     for panel, ax in zip(shown, canvas.panels(figure, heights, across), strict=True):
         if panel.term and first.setdefault(panel.term, ax) is not ax:
             ax.sharex(first[panel.term])
-            ax.sharey(first[panel.term])
+            if panel.kind == "curves":  # shared rows would share their labels, and so their counts
+                ax.sharey(first[panel.term])
         legend |= panel.draw(ax)
         canvas.title(ax, panel.title)
     response = figure_text(analysis.response, 30)
     label, caption = f"Effects on {response}, relative to the average row", _TERMS
-    if all(panel.is_chain for panel in shown):
+    if all(panel.kind == "chain" for panel in shown):
         label, caption = "group", _CHAINS
-    elif any(panel.is_chain for panel in shown):
+    elif any(panel.kind == "chain" for panel in shown):
         caption += f" {_CHAINS}"
     if len(shown) < len(found):
         label += f": the {'first' if names else 'most important'} terms"

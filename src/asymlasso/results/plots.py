@@ -118,7 +118,8 @@ def plot_against_tau(table: pd.DataFrame, ax: Axes) -> Legend:
     """Plot one coefficient against tau, from its rows of `Analysis.compared`."""
     table = table.sort_values("tau")
     taus = table["tau"].to_numpy()
-    ax.plot(taus, table["estimate"].to_numpy(), color=COLOURS[0], linewidth=0.6)
+    drawn = table["estimate"].where(table["selected"] | table["lower"].notna())
+    ax.plot(taus, drawn.to_numpy(), color=COLOURS[0], linewidth=0.6)
     legend = _points(ax, table, taus, canvas.tau_colours([0.5]).repeat(len(taus), axis=0), "y")
     ax.update_datalim([(taus[0], 0), (taus[-1], 0)])
     if len(taus) <= 4:

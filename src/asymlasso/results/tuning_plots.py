@@ -85,9 +85,10 @@ def plot_criterion(result: Result, ax: Axes) -> Legend:
         [legend["returned model"]] = ax.plot(
             tuning.lam, loss, "o", color=GREY, mec="black", zorder=4
         )
-    if result.settings.lam == "cv" and len(rows) and values.max() > 10 * values.min() > 0:
-        ax.set_yscale("log")
-        log_ticks(ax.yaxis, values)
+        losses = np.append(values, loss if np.isfinite(loss) else [])
+        if len(losses) and losses.max() > 10 * losses.min() > 0:
+            ax.set_yscale("log")
+            log_ticks(ax.yaxis, losses)
     ax.margins(y=0.15)
     place: dict[str, Any] = {"ha": "center", "va": "top", "transform": ax.get_xaxis_transform()}
     for k in rows[:: len(rows) // 5 + 1]:

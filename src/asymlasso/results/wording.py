@@ -12,7 +12,7 @@ from asymlasso.results.result import Result
 from asymlasso.results.text import plain_text
 
 _FEW_BEYOND = 50  # rows beyond a fit, below which their number is worth saying
-_MOST_REASONS, _MOST_NAMES = 6, 8
+_MOST_NAMES = 8
 TUNING = {
     "cv": "chosen by cross-validation",
     "bic": "chosen by BIC",
@@ -139,20 +139,24 @@ def _aliased(analysis: Analysis) -> Iterator[str]:
 
 
 def _withheld(analysis: Analysis, level: float) -> Iterator[str]:
-    """The commonest reasons. A spline's single columns are of no interest, so they are left out."""
+    """A note for each kind of reason. A spline's single columns are left out."""
     table = pd.concat(result.table(level) for result in analysis.results)
     in_spline = np.append(analysis.in_spline, False)[table.index]
     table = table[(table["withheld"] != "") & ~in_spline]
-    reasons = table["withheld"].value_counts().index
-    for reason in reasons[:_MOST_REASONS]:
-        own = table[table["withheld"] == reason]
+    kinds = table["withheld"].str.replace(r"\d+", "", regex=True)  # without their counts
+    for _, own in table.groupby(kinds.to_numpy()):
         where = _where(analysis, [r for r in analysis.results if r.tau in own["tau"].to_numpy()])
-        yield f"No interval is given{where} for {named(own['term'].unique(), 3)}: {reason}."
-    if rest := table["term"][table["withheld"].isin(reasons[_MOST_REASONS:])].nunique():
-        yield (
-            f"The table of coefficients gives other reasons, for {counted(rest, 'term')}, in its "
-            "column `withheld`."
+        text, first = (
+            f"No interval is given{where} for {named(own['term'].unique(), 3)}",
+            own.iloc[0],
         )
+        if own["withheld"].nunique() == 1:
+            yield f"{text}: {first['withheld']}."
+        else:
+            yield (
+                f"{text}. For {plain_text(first['term'])}, {first['withheld']}. The table of "
+                "coefficients gives each reason, in its column `withheld`."
+            )
 
 
 def _coding(analysis: Analysis) -> Iterator[str]:
