@@ -1,6 +1,7 @@
 """The scikit-learn estimator. Its tables and plots are in answers.py."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ from asymlasso.settings import Settings
 from asymlasso.solver import solve_path
 
 
+@dataclass(repr=False, eq=False)
 class AdaptiveGroupLasso(Answers, RegressorMixin, BaseEstimator):
     """Quantile or expectile regression that selects whole groups of columns.
 
@@ -81,66 +83,35 @@ refit, fit_intercept, standardize, tol, max_iter : optional
     selection_ : the pilots, weights, tuning and final fit
     """
 
-    def __init__(
-        self,
-        groups: Sequence[Any] | Mapping[Any, Sequence[str]] | np.ndarray | None = None,
-        tau: float | Sequence[float] | str = 0.5,
-        q: float = 2.0,
-        gamma: float = 1.0,
-        lam: float | str = "cv",
-        fused: bool | Sequence[Any] = False,
-        *,
-        formula: str | None = None,
-        unpenalised: Sequence[Any] | None = None,
-        preset: str = "default",
-        rate_constant: float | None = None,
-        rate_exponent: float | None = None,
-        fusion: float | str | None = None,
-        penalty: str | None = None,
-        concavity: float | None = None,
-        l1_ratio: float | None = None,
-        ridge: float | None = None,
-        pilot: str | Sequence[float] | np.ndarray | None = None,
-        cv_rule: str | None = None,
-        refit: bool | str | None = None,
-        shared_selection: bool = False,
-        fit_intercept: bool | None = None,
-        standardize: bool | None = None,
-        tol: float | None = None,
-        max_iter: int | None = None,
-        cv: Any = 5,
-        cv_scheme: str = "auto",
-        random_state: int | np.random.RandomState | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.groups = groups
-        self.tau = tau
-        self.q = q
-        self.gamma = gamma
-        self.lam = lam
-        self.fused = fused
-        self.formula = formula
-        self.unpenalised = unpenalised
-        self.preset = preset
-        self.rate_constant = rate_constant
-        self.rate_exponent = rate_exponent
-        self.fusion = fusion
-        self.penalty = penalty
-        self.concavity = concavity
-        self.l1_ratio = l1_ratio
-        self.ridge = ridge
-        self.pilot = pilot
-        self.cv_rule = cv_rule
-        self.refit = refit
-        self.shared_selection = shared_selection
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cv = cv
-        self.cv_scheme = cv_scheme
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    groups: Sequence[Any] | Mapping[Any, Sequence[str]] | np.ndarray | None = None
+    tau: float | Sequence[float] | str = 0.5
+    q: float = 2.0
+    gamma: float = 1.0
+    lam: float | str = "cv"
+    fused: bool | Sequence[Any] = False
+    _: KW_ONLY
+    formula: str | None = None
+    unpenalised: Sequence[Any] | None = None
+    preset: str = "default"
+    rate_constant: float | None = None
+    rate_exponent: float | None = None
+    fusion: float | str | None = None
+    penalty: str | None = None
+    concavity: float | None = None
+    l1_ratio: float | None = None
+    ridge: float | None = None
+    pilot: str | Sequence[float] | np.ndarray | None = None
+    cv_rule: str | None = None
+    refit: bool | str | None = None
+    shared_selection: bool = False
+    fit_intercept: bool | None = None
+    standardize: bool | None = None
+    tol: float | None = None
+    max_iter: int | None = None
+    cv: Any = 5
+    cv_scheme: str = "auto"
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, cv_groups: Any = None) -> Self:
         """Select the groups and estimate their coefficients.

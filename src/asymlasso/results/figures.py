@@ -26,7 +26,8 @@ _CHAINS = "Steps are the coefficients along a fused chain, which are equal withi
 
 def groups(analysis: Analysis, figure: Figure, level: float = 0.95) -> str:
     analysis, note = analysis.thinned()
-    rows = min(len(analysis.ranking), plots.MOST_ROWS)
+    if not (rows := min(len(analysis.ranking), plots.MOST_ROWS)):
+        return _nothing(figure)
     _named_rows(analysis, figure, rows, partial(plots.plot_groups, analysis))
     return (
         "The importance of each selected group: the standard deviation of what it adds to the "

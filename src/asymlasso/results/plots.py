@@ -26,9 +26,6 @@ def rows_height(rows: int, taus: int) -> float:
 def plot_groups(analysis: Analysis, ax: Axes) -> Legend:
     """The importance of the groups that are selected at some tau."""
     shown, taus = analysis.ranking[:MOST_ROWS], analysis.taus
-    if not len(shown):
-        canvas.say(ax, NOTHING)
-        return {}
     sizes = np.array([result.importance[shown] for result in analysis.results])
     kept = np.array([result.selected[shown] for result in analysis.results])
     at = np.add.outer(canvas.offsets(taus), np.arange(len(shown)))
