@@ -54,6 +54,22 @@ class Data:
         return sample, folds, np.append(0, slopes) + np.append(1, spread) * location(law, tau, q)
 
 
+@dataclass
+class TwoCounts:
+    """Two levels, with Poisson counts of these means. Only for quantiles."""
+
+    rng: np.random.Generator
+    rows: tuple
+    means: tuple
+    blocks = None
+
+    def build(self, _law, tau, _q):
+        level = np.repeat([0, 1], self.rows)
+        y = self.rng.poisson(np.take(self.means, level))
+        first, second = stats.poisson.ppf(tau, self.means)
+        return Sample.create(level[:, None], y), None, np.array([first, second - first])
+
+
 def plain(rng, n, columns=2, slopes=1.0):
     return Data(rng.standard_normal((n, columns)), rng.standard_normal(n), slopes)
 
@@ -106,6 +122,12 @@ def factor(rng, counts, spread=0.0, columns=1):
     )
 
 
+def clustered_level(rng):
+    data, unit = FIFTEEN(rng), rng.permutation(200) // 5
+    normal = (data.normal + rng.standard_normal(40)[unit]) / np.sqrt(2)
+    return replace(data, normal=normal, dependence={"by": unit})
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -125,6 +147,7 @@ def at(*taus, qs=(1, 2)):
 
 
 EVERY_Q = (1, 1.2, 1.5, 2, 3)
+FIFTEEN = partial(factor, counts=[100, 15, 85])
 UNEVEN = np.rint(np.geomspace(2, 40, 30)).astype(int)
 SPARSE = np.r_[1.0, 1.0, np.zeros(10)]
 INTERVALS = [
@@ -143,6 +166,11 @@ INTERVALS = [
     Case("n = 200, exponential weights", partial(weighted, n=200), at(0.5, qs=(1, 1.5, 2))),
     Case("n = 200, y rounded", partial(rounded, n=200)),
     Case("n = 200, 0/1 columns, Poisson", partial(counts, n=200), law="Poisson"),
+    Case(
+        "two levels of 500 rows, Poisson 4.2 and 3.68",
+        partial(TwoCounts, rows=(500, 500), means=(4.2, 3.68)),
+        at(0.5, qs=(1,)),
+    ),
     Case("n = 200, lognormal columns", partial(skewed, n=200), at(0.5, 0.9)),
     Case("n = 200, three tied groups", partial(tied, n=200)),
     Case("120 clusters of 6", partial(panel, sizes=[6] * 120), at(0.5, 0.9, qs=(1, 1.5, 2))),
@@ -157,19 +185,27 @@ INTERVALS = [
         Case(f"level with {m} of 200 rows", partial(factor, counts=[100, m, 100 - m]))
         for m in (1, 2, 3, 4, 5, 8)
     ),
-    Case("level with 15 of 200 rows", partial(factor, counts=[100, 15, 85]), at(0.5, 0.75, 0.9)),
+    Case("level with 15 of 200 rows", FIFTEEN, at(0.5, 0.75) + at(0.1, 0.9, qs=(1, 1.5, 2))),
     Case(
-        "level with 15 rows, thrice the spread", partial(factor, counts=[100, 15, 85], spread=2.0)
-    ),
-    Case(
-        "level with 15 rows, exponential", partial(factor, counts=[100, 15, 85]), law="exponential"
+        "level with 15 rows, thrice the spread",
+        partial(FIFTEEN, spread=2.0),
+        at(0.5) + at(0.1, 0.9, qs=(1, 1.5)),
     ),
     Case(
         "level with 15 rows, exponential",
-        partial(factor, counts=[100, 15, 85]),
-        at(0.9, qs=(1.5, 2, 3)),
+        FIFTEEN,
+        at(0.5) + at(0.1, qs=(1, 1.5)) + at(0.9, qs=(1, 1.5, 2, 3)),
         "exponential",
     ),
+    Case(
+        "level with 15 rows, exponential, thrice the spread",
+        partial(FIFTEEN, spread=2.0),
+        at(0.1, 0.9, qs=(1,)),
+        "exponential",
+    ),
+    Case("level with 15 rows, 40 clusters of 5", clustered_level, at(0.9, qs=(1,))),
+    Case("level with 5 of 200 rows", partial(factor, counts=[100, 5, 95]), at(0.9)),
+    Case("level with 45 of 200 rows", partial(factor, counts=[100, 45, 55]), at(0.9, qs=(1,))),
     Case("reference level with 2 rows", partial(factor, counts=[2, 99, 99])),
     Case(
         "100 levels, one with 6 of 2,500 rows",
@@ -181,7 +217,7 @@ INTERVALS = [
         partial(factor, counts=[1492, 8], columns=120),
         at(0.5, qs=(1,)),
     ),
-    Case("40 levels of 15 rows", partial(factor, counts=[15] * 40)),
+    Case("40 levels of 15 rows", partial(factor, counts=[15] * 40), (*at(0.5), (0.9, 1))),
     Case("lognormal, n = 100", partial(plain, n=100, columns=1), at(0.95, 0.99), "lognormal"),
     Case(
         "lognormal, n = 200",

@@ -34,23 +34,27 @@ def fitted(case, data, sample, folds, tau, q):
     return fit_blocks(sample, blocks, settings), settings
 
 
+def cell(covered, printed, exact):
+    """Of one term, from what held in each replication."""
+    if not printed.any():
+        return "withheld"
+    text = f"{covered[printed].mean():.3f}"
+    if not printed.all():
+        text += f" ({printed.sum()})"
+    return f"{text}, exact in {exact.mean():.2f}" if exact.mean() > 0.01 else text
+
+
 def coverage(case, tau, q, replications):
     """Of the intercept, the first column and the second."""
-    covered, printed = np.zeros((2, 3))
+    runs = []
     for data, sample, folds, truth in case.runs(tau, q, replications):
-        terms = np.eye(len(truth))[:3]
-        found = inference.infer(sample, *fitted(case, data, sample, folds, tau, q)).intervals(
-            0.95, terms
-        )
-        covered[: len(terms)] += (found.lower <= truth[:3]) & (truth[:3] <= found.upper)
-        printed[: len(terms)] += found.withheld == ""
-    cells = [
-        "withheld"
-        if not shown
-        else f"{hits / shown:.3f}" + f" ({shown})" * bool(shown < replications)
-        for hits, shown in zip(covered, printed.astype(int), strict=True)
-    ]
-    return cells[: len(terms)] + [""] * (3 - len(terms))
+        terms, truth = np.eye(len(truth))[:3], truth[:3]
+        fit, settings = fitted(case, data, sample, folds, tau, q)
+        found = inference.infer(sample, fit, settings).intervals(0.95, terms)
+        covered = (found.lower <= truth) & (truth <= found.upper)
+        runs.append([covered, found.withheld == "", np.abs(found.estimate - truth) < 1e-7])
+    cells = [cell(*term) for term in np.transpose(runs)]
+    return cells + [""] * (3 - len(cells))
 
 
 def family_error(case, tau, q, replications):

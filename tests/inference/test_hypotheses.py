@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from asymlasso.errors import InputError
-from asymlasso.inference import equality_p_values, hypotheses, p_values, selection_frequencies
+from asymlasso.inference import equality_p_values, p_values, selection_frequencies
 from asymlasso.inference.resampling import combine_splits, holm, random_half
 from asymlasso.sample import Sample
 from asymlasso.selection.likelihood import hall_sheather
@@ -54,7 +54,7 @@ def test_with_quantregs_density_the_wald_form_across_tau_is_its_anova(monkeypatc
         return 2 * h / (sample.X @ (high.coef - low.coef) + high.intercept - low.intercept)
 
     monkeypatch.setattr("asymlasso.inference.sandwich.curvatures", hendricks_koenker)
-    monkeypatch.setattr(hypotheses, "PLENTY", 0)
+    monkeypatch.setattr("asymlasso.inference.scores._PLENTY", 0)
     p = equality(sample, (0.25, 0.5, 0.75))[0]
     assert stats.f.isf(p, 2, 233) == pytest.approx(15.557, abs=1e-3)
 

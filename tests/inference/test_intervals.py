@@ -87,10 +87,9 @@ def test_skewed_errors_lengthen_the_side_of_the_long_tail():
     y = np.random.default_rng(0).exponential(size=40)
     lower, upper = bounds(inferred(Sample.create(np.ones((40, 1)), y), [-1]))[0]
     t, error = stats.t.ppf(0.975, 39), y.std(ddof=1) / np.sqrt(39)  # HC3
-    johnson = stats.skew(y) * (2 * t**2 + 1) / (6 * np.sqrt(40))
-    np.testing.assert_allclose(
-        [y.mean() - lower, upper - y.mean()], [(t - johnson / 2) * error, (t + johnson) * error]
-    )
+    g, T = stats.skew(y) / np.sqrt(40), (y.mean() - np.array([lower, upper])) / error
+    assert upper - y.mean() > 1.5 * (y.mean() - lower)
+    np.testing.assert_allclose(T + g * T**2 / 3 + g**2 * T**3 / 27 + g / 6, [t, -t])  # Hall's cubic
 
 
 @pytest.mark.parametrize("q", [1, 1.5, 2])

@@ -84,14 +84,21 @@ class Dependence:
         return float(m * (m + 1) / (traces + squares))
 
 
+def effective_rows(z: np.ndarray) -> np.ndarray:
+    """`effective_units`, with each row as a unit."""
+    return Dependence().effective_units(z)
+
+
 def _cr2(residuals: np.ndarray, hat: np.ndarray, cluster: np.ndarray) -> np.ndarray:
     """Bell and McCaffrey (2002): (I - H_gg)^(-1/2) times the residuals of each cluster g."""
     result, sizes = residuals.copy(), np.bincount(cluster)
     order = np.argsort(cluster, kind="stable")
     for size in np.unique(sizes):  # clusters of one size are done at once
         rows = order[sizes[cluster[order]] == size].reshape(-1, size)
-        U, values, _ = np.linalg.svd(hat[rows], full_matrices=False)
-        gain = np.where(values**2 < _EXACT, (1 - (values**2).clip(0, _EXACT)) ** -0.5 - 1, 0.0)
+        Q, R = np.linalg.qr(hat[rows])
+        leverages, V = np.linalg.eigh(R @ R.transpose(0, 2, 1))
+        U = Q @ V  # the eigenvectors of H_gg
+        gain = np.where(leverages < _EXACT, (1 - leverages.clip(0, _EXACT)) ** -0.5 - 1, 0.0)
         along = np.einsum("gik,gi->gk", U, residuals[rows])
         result[rows] += np.einsum("gik,gk->gi", U, gain * along)
     return result

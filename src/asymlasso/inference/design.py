@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
@@ -13,6 +14,15 @@ from asymlasso.settings import Settings
 _RANK = 1e-9  # standardised columns with a smaller singular value are linearly dependent
 _ALIASED = 1e-6  # a contrast with a larger share in their null space cannot be estimated
 _INVOLVED = 0.01  # of the largest coefficient in a linear dependence: smaller ones are not named
+
+
+def _svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values, and all right singular vectors as rows."""
+    try:
+        return np.linalg.svd(matrix)[1:]
+    except np.linalg.LinAlgError:  # the fast driver can fail on many equal singular values
+        _, values, vectors = linalg.svd(matrix, lapack_driver="gesvd")
+        return values, vectors
 
 
 @dataclass(frozen=True)
@@ -63,9 +73,10 @@ class ModelDesign:
     def hypothesis(self, terms: np.ndarray) -> np.ndarray:
         """Orthonormal contrasts of the parameters that are 0 if the given terms are."""
         own = self.standardised[terms].any(axis=0)
-        _, values, vectors = np.linalg.svd(self.null[own].T)
+        values, vectors = _svd(self.null[own].T)
         estimable = vectors[np.count_nonzero(values > _ALIASED) :]
-        contrasts = estimable @ np.linalg.pinv(self.standardised[terms][:, own])
+        columns = self.standardised[terms][:, own]  # orthogonal: a term is in only one of them
+        contrasts = estimable @ (columns / np.sum(columns**2, axis=0)).T
         return np.linalg.qr((contrasts @ self.to_terms[terms]).T).Q.T
 
 
@@ -100,7 +111,7 @@ def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
     norms = np.sqrt(np.einsum("i,ik,ik->k", s, Z, Z))
     Z /= norms
     standardised /= norms
-    _, values, vectors = np.linalg.svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
+    values, vectors = _svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
     rank = np.count_nonzero(values > _RANK)
     whiten = vectors[:rank].T / values[:rank]
     return ModelDesign(Z @ whiten, standardised, whiten, rows, vectors[rank:].T)

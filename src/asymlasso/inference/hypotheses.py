@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import fdtrc
 
-from asymlasso.inference.dependence import Dependence
-from asymlasso.inference.intervals import FEWEST_ROWS, FEWEST_UNITS, PLENTY, tail_share
+from asymlasso.inference.dependence import effective_rows
 from asymlasso.inference.sandwich import Sandwich, can_fit, unpenalised
-from asymlasso.inference.scores import null_scores
+from asymlasso.inference.scores import null_scores, wald_suffices
+from asymlasso.inference.support import FEWEST_ROWS, FEWEST_UNITS
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
 from asymlasso.selection.threads import one_blas_thread
@@ -25,7 +25,8 @@ def _testable(sandwich: Sandwich, group: int) -> np.ndarray:
         leverage = leverage[sandwich.dependence.unit]
     axes = np.linalg.eigh((z.T * leverage) @ z).eigenvectors  # these isolate each rare level
     fewest = FEWEST_ROWS if sandwich.dependence.unit is None else FEWEST_UNITS
-    return np.asarray(axes.T @ contrasts)[sandwich.dependence.effective_units(z @ axes) >= fewest]
+    units = sandwich.dependence.effective_units(z @ axes)
+    return np.asarray(axes.T @ contrasts)[units.round() >= fewest]
 
 
 def _p_value(
@@ -46,8 +47,8 @@ def _p_value(
 def _departure(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The contrasts' estimates less the values under test. Below q = 2 the scores stand in for
     them: these have the same covariance, and an error in the density's size cancels."""
-    rows = Dependence().effective_units(sandwich.influence(contrasts)).min()
-    if sandwich.settings.q < 2 and (rows * tail_share(sandwich) < PLENTY or sandwich.tied):
+    rows = effective_rows(sandwich.influence(contrasts)).min()
+    if sandwich.settings.q < 2 and not wald_suffices(sandwich, rows):
         return null_scores(sandwich, contrasts, values)
     return np.asarray(contrasts @ sandwich.parameters - values)
 

@@ -13,6 +13,7 @@ import numpy as np
 from asymlasso.inference.density import curvatures
 from asymlasso.inference.dependence import Dependence, bandwidth
 from asymlasso.inference.design import ModelDesign, model_design
+from asymlasso.inference.scale import fit_scale
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, fit_blocks
@@ -77,6 +78,10 @@ class Sandwich:
         return cls(sample, settings, design, np.append(fit.intercept, fit.coef), residuals)
 
     @property
+    def least_squares(self) -> bool:
+        return (self.settings.tau, self.settings.q) == (0.5, 2)
+
+    @property
     def degrees(self) -> int:
         """Of freedom, that the residuals have left."""
         n, k = self.design.basis.shape
@@ -93,6 +98,16 @@ class Sandwich:
     @cached_property
     def parameters(self) -> np.ndarray:
         return (self.sample.sample_weight * (self.sample.y - self.residuals)) @ self.design.basis
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        """The relative spread of each row's error."""
+        return fit_scale(self.design.basis, self.sample.sample_weight, self.residuals).sigma
+
+    @cached_property
+    def left_out(self) -> np.ndarray:
+        """Each row's residual from the fit of the other rows, to first order."""
+        return np.asarray(self.residuals + self.row_variance * self.sample.sample_weight * self.psi)
 
     @cached_property
     def curvature(self) -> np.ndarray:
@@ -124,8 +139,8 @@ class Sandwich:
         if not self.sample.serial:
             return Dependence()
         # The basis mixes the columns. This rotation of it stays closest to each of them.
-        U, _, V = np.linalg.svd(self.design.whiten, full_matrices=False)
-        columns = self.design.basis @ (U @ V).T * self.sample.sample_weight[:, None]
+        axes = self.design.whiten / np.linalg.norm(self.design.whiten, axis=0)
+        columns = self.design.basis @ axes.T * self.sample.sample_weight[:, None]
         # The lag-1 correlation of signs understates their memory, so that of residuals counts too.
         cap = _CAP * typical_size(self.residuals)
         scores = (columns * v[:, None] for v in (self.psi, self.residuals.clip(-cap, cap)))

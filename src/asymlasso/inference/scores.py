@@ -12,9 +12,11 @@ import numpy as np
 from scipy.optimize import brentq
 
 from asymlasso.inference.sandwich import Sandwich, balanced_psi, exact_zeros
+from asymlasso.inference.support import tail_share
 from asymlasso.loss import psi
 from asymlasso.solver import fit_unpenalised
 
+_PLENTY = 150  # effective rows beyond the fit, with which an estimate is close to normal
 _FAR = 40.0  # Wald margins: a bound beyond this is no bound
 _FAR_LINEAR = 4.0  # the same for a linear expansion, which is not to be trusted further out
 _NEWTON_STEPS = 4
@@ -22,6 +24,11 @@ _PRECISION = 1e-9  # of a bound, in margins
 # Rows x parameters^2. In a larger model the other parameters follow a contrast by their linear
 # expansion, since two fits for each term would take too long.
 _REFIT_WORK = 2e7
+
+
+def wald_suffices(sandwich: Sandwich, rows: float) -> bool:
+    """Whether Wald's test is as good as the score test, for a contrast of so many effective rows."""
+    return rows * tail_share(sandwich) >= _PLENTY and not sandwich.tied
 
 
 def _refits(sandwich: Sandwich) -> bool:
@@ -61,6 +68,9 @@ def _linear_scores(
     # Below q = 2 this matters: without it, the rows on the fit would all change sign at once.
     others = np.maximum(sandwich.row_variance - np.sum(z * moves, axis=1), 0)
     give = max(2 - q, 0) * sandwich.sample.sample_weight * others
+    # A fit without the row also moves further there, by 1 / (1 - leverage). Allowing for all of
+    # that makes intervals in a tail too short, and simulations chose the square root.
+    moves /= np.sqrt(1 - np.minimum(give * sandwich.curvature, 0.5))[:, None]
     z *= sandwich.sample.sample_weight[:, None]
     rows = (np.abs(r) <= np.abs(moves) @ far) | (q > 1)  # at q = 1, only rows that cross count
     before, give, moves, z = sandwich.psi[rows], give[rows], moves[rows], z[rows]
@@ -114,7 +124,7 @@ def null_scores(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) -
     if not _refits(sandwich):
         return -_linear_scores(sandwich, contrasts, np.abs(estimate))(-estimate)
     basis, s = sandwich.design.basis, sandwich.sample.sample_weight
-    others = basis @ np.linalg.svd(contrasts).Vh[len(contrasts) :].T
+    others = basis @ np.linalg.qr(contrasts.T, mode="complete").Q[:, len(contrasts) :]
     r = sandwich.residuals + basis @ (estimate @ contrasts)
     r = exact_zeros(r - others @ _solve(others, r, s, sandwich), sandwich.sample.y)
     signs = balanced_psi(others, s, r, sandwich.settings.tau, sandwich.settings.q)

@@ -7,8 +7,9 @@ import numpy as np
 
 from asymlasso.errors import InputError
 from asymlasso.inference.hypotheses import joint_p_value
-from asymlasso.inference.intervals import interval_margins, rows_beyond
+from asymlasso.inference.intervals import interval_margins
 from asymlasso.inference.sandwich import Sandwich, can_fit, typical_size, unpenalised
+from asymlasso.inference.support import rows_beyond
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit
 from asymlasso.selection.threads import one_blas_thread
@@ -28,6 +29,7 @@ class Intervals:
     lower: np.ndarray
     upper: np.ndarray
     withheld: np.ndarray  # the reason, or ""
+    bootstrapped: np.ndarray  # whether it is from the bootstrap, since no score test could bound it
 
 
 def check_level(level: float) -> None:
@@ -72,10 +74,12 @@ class Inference:
 
     @property
     def method(self) -> str:
-        """How the intervals are made, in words."""
-        if (self.settings.tau, self.settings.q) == (0.5, 2):
+        """How the 95% intervals are made, in words."""
+        if self._sandwich.least_squares:
             return "Student's t"
-        return "inverted rank-score test" if self.settings.q == 1 else "inverted score test"
+        test = "inverted rank-score test" if self.settings.q == 1 else "inverted score test"
+        few = self.intervals().bootstrapped.any()
+        return test + ", or the residual bootstrap for a term with too few rows" * bool(few)
 
     @property
     def rows_beyond(self) -> int:
@@ -117,15 +121,7 @@ class Inference:
         if contrasts is not None:
             return self._intervals(np.atleast_2d(contrasts), level)
         if level not in self._by_level:
-            found = self._intervals(self._unit(self._selected), level)
-            errors, lower, upper = numbers = np.full((3, len(self._terms)), np.nan)
-            numbers[:, self._selected] = found.std_error, found.lower, found.upper
-            withheld = np.full(len(self._terms), "", object)
-            withheld[self._selected] = found.withheld
-            held = ~self._sandwich.design.free  # a term that the model holds at 0 is not a sure 0
-            numbers[:, held] = np.nan
-            withheld[held & self._selected & self._constant] = "its column is constant"
-            self._by_level[level] = Intervals(self._terms, errors, lower, upper, withheld)
+            self._by_level[level] = self._of_terms(level)
         return self._by_level[level]
 
     def joint_p_values(self) -> np.ndarray:
@@ -140,9 +136,17 @@ class Inference:
             p[group] = joint_p_value(self._sandwich, group)
         return p
 
-    @property
-    def _constant(self) -> np.ndarray:
-        return np.append(False, np.ptp(self._sandwich.sample.X, axis=0) == 0)
+    def _of_terms(self, level: float) -> Intervals:
+        found, count = self._intervals(self._unit(self._selected), level), len(self._terms)
+        errors, lower, upper = numbers = np.full((3, count), np.nan)
+        withheld, bootstrapped = np.full(count, "", object), np.zeros(count, bool)
+        numbers[:, self._selected] = found.std_error, found.lower, found.upper
+        withheld[self._selected], bootstrapped[self._selected] = found.withheld, found.bootstrapped
+        held = ~self._sandwich.design.free  # a term that the model holds at 0 is not a sure 0
+        numbers[:, held] = np.nan
+        constant = np.append(False, np.ptp(self._sandwich.sample.X, axis=0) == 0)
+        withheld[held & self._selected & constant] = "its column is constant"
+        return Intervals(self._terms, errors, lower, upper, withheld, bootstrapped)
 
     def _unit(self, terms: np.ndarray) -> np.ndarray:
         """The contrasts that pick out single terms."""
@@ -172,21 +176,22 @@ class Inference:
     @one_blas_thread
     def _intervals(self, contrasts: np.ndarray, level: float) -> Intervals:
         sandwich, estimate = self._sandwich, contrasts @ self._terms
-        errors, reach = np.full(len(contrasts), np.nan), np.full((len(contrasts), 2), np.nan)
+        errors, margins = np.full(len(contrasts), np.nan), np.full((len(contrasts), 2), np.nan)
         withheld = np.full(len(contrasts), self._refusal, object)
+        bootstrapped = np.zeros(len(contrasts), bool)
         if not self._refusal:
             c = contrasts @ sandwich.design.to_terms
             errors = sandwich.std_error(c)
             withheld = self._flaws(contrasts, errors)
-            reach[:] = 0.0  # which stays for a contrast that the model holds at 0
+            margins[:] = 0.0  # which stays for a contrast that the model holds at 0
             if len(live := np.flatnonzero(c.any(axis=1) & (withheld == ""))):
                 found = interval_margins(sandwich, contrasts[live], errors[live], level)
-                reach[live], withheld[live] = found
-        errors[withheld != ""] = reach[withheld != ""] = np.nan
+                margins[live], withheld[live], bootstrapped[live] = found
+        errors[withheld != ""] = margins[withheld != ""] = np.nan
         centre = contrasts @ sandwich.terms  # not the estimate, if that is shrunken
-        lower = np.minimum(centre - reach[:, 0], estimate)
-        upper = np.maximum(centre + reach[:, 1], estimate)
-        return Intervals(estimate, errors, lower, upper, withheld)
+        lower = np.minimum(centre - margins[:, 0], estimate)
+        upper = np.maximum(centre + margins[:, 1], estimate)
+        return Intervals(estimate, errors, lower, upper, withheld, bootstrapped)
 
 
 def infer(sample: Sample, fit: Fit, settings: Settings) -> Inference:
