@@ -166,3 +166,13 @@ def test_at_q_1_the_size_of_an_outlier_does_not_matter(size):
         return np.r_[inference.std_error, inference.intervals().upper, inference.joint_p_values()]
 
     np.testing.assert_allclose(found(size), found(100), rtol=1e-3)
+
+
+def test_errors_survive_a_failure_of_the_fast_svd(monkeypatch):
+    def fail(*_):
+        raise np.linalg.LinAlgError
+
+    sample = normal(50, 3)
+    (fit, settings), expected = fitted(sample), ols(sample, cov_type="HC3").bse[1:]
+    monkeypatch.setattr(np.linalg, "svd", fail)
+    np.testing.assert_allclose(standard_errors(sample, fit, settings)[0], expected, rtol=1e-6)

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 from asymlasso.errors import InputError
 from asymlasso.inference import infer, scores
+from asymlasso.inference.sandwich import unpenalised
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
 from asymlasso.selection import make_folds, select
@@ -214,3 +215,28 @@ def test_many_coefficients_bias_the_intercept_in_a_tail_but_not_at_the_median():
     tail, centre = (inferred(sample, tau=tau, q=1).intervals(0.95, terms) for tau in (0.1, 0.5))
     assert ["biased" in reason for reason in tail.withheld] == [True, False]
     assert not centre.withheld.any()
+
+
+@pytest.mark.parametrize(("far", "reason"), [(50, ""), (1e4, "it rests on only 1 row")])
+def test_a_row_far_out_withholds_its_slope_only_if_it_decides_it_alone(far, reason):
+    sample = normal(200, 1)
+    X = np.r_[[[far]], sample.X[1:]]
+    found = inferred(Sample.create(X, sample.y + (X - sample.X)[:, 0]), tau=0.9, q=1)
+    assert found.intervals().withheld[1] == reason
+
+
+def test_the_linear_expansion_gives_the_scores_of_refits_with_many_columns(monkeypatch):
+    def scores_of_all():
+        found = []
+        for seed in range(4):
+            sandwich = unpenalised(normal(200, 40, seed), np.arange(40), Settings(q=1))
+            lengths = np.linalg.norm(contrasts := sandwich.design.to_terms[1:], axis=1)
+            pairs = zip(contrasts, lengths, strict=True)
+            found += [
+                scores.null_scores(sandwich, c[None] / n, np.array([1 / n])) for c, n in pairs
+            ]
+        return np.linalg.norm(found)
+
+    refitted = scores_of_all()
+    monkeypatch.setattr(scores, "_REFIT_WORK", 0)
+    assert scores_of_all() / refitted == pytest.approx(1, abs=0.1)

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
 from asymlasso.selection import fit_blocks, fit_pilots, make_folds, select
-from asymlasso.selection.dependence import design_effect
+from asymlasso.selection.dependence import copies, design_effect, is_serial
 from asymlasso.selection.fitter import Fitter
 from asymlasso.selection.leftover import chance_above_zero, leftover_p_value
 from asymlasso.selection.likelihood import Refit, curvature
@@ -158,3 +158,37 @@ def test_clusters_of_equal_rows_inflate_a_test_to_that_of_their_means():
     _, effect = Quadratic(refit, refit.model).inflation(Terms.of(refit.fitter.models, refit.model))
     expected = (sm.OLS(b, A).fit().bse / sm.OLS(b[cluster], A[cluster]).fit().bse)[1:] ** 2
     np.testing.assert_allclose(effect, expected, rtol=1e-6)
+
+
+def test_the_smoothed_loss_is_the_quantile_loss_convolved_with_a_uniform_kernel():
+    refit = refit_of(Sample.create(X, y, GROUPS), [0, 1], tau=0.7, q=1)
+    width = np.abs(refit.residuals).mean()
+    r = refit.residuals[:, None] + width * np.linspace(-0.9995, 0.9995, 2000)
+
+    def loss(shift):
+        return 120 * mean_loss(r - shift, 0.7, 1)
+
+    h, found = width / 200, refit.smoothed(width)
+    slope, bend = (loss(h) - loss(-h)) / (2 * h), (loss(h) - 2 * loss(0) + loss(-h)) / h**2
+    slopes = (0.7 - (r < 0)).mean(axis=1)
+    assert found.curvature == pytest.approx(bend, rel=0.02)
+    assert loss(0) - found.loss == pytest.approx(slope**2 / (2 * bend), rel=0.03)
+    np.testing.assert_allclose(found.slopes, slopes - slopes.mean(), atol=1e-3)
+    assert found.dispersion == pytest.approx(120 * slopes.var() / bend, rel=0.02)
+
+
+@pytest.mark.parametrize("trend", [False, True])
+def test_independent_rows_are_taken_for_a_series_at_the_stated_level(trend, monkeypatch):
+    monkeypatch.setattr("asymlasso.selection.dependence._LEVEL", 0.2)
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 1, 400) if trend else rng.normal(size=400)
+    responses = 8 * trend * (x - 0.5) ** 2 + rng.normal(size=(1000, 400))
+    found = np.mean([is_serial(Sample.create(x[:, None], each)) for each in responses])
+    assert found == pytest.approx(0.2, abs=0.035)
+
+
+def test_copies_are_counted_as_a_row_sees_them():
+    rows = np.repeat(np.arange(120), np.arange(120) % 3 + 1)
+    expected = np.mean([np.sum(rows == row) for row in rows])
+    assert copies(Sample.create(X[rows], y[rows])) == pytest.approx(expected)
+    assert copies(Sample.create(X[rows], y[rows] + np.arange(240))) == 1

@@ -2,8 +2,8 @@
 at tau = 0.9. All 15 lie below the true quantile one time in five, so they cannot bound it.
 
 The other rows can, if the errors of all rows have one shape, whatever their spread. This is the
-studentised residual bootstrap, or bootstrap-t. The model is not fitted again: only the few rows that
-carry the contrast are drawn, and the many others add a normal error.
+studentised residual bootstrap, or bootstrap-t. The model is not fitted again: errors are drawn
+only for the main rows, which carry the contrast, and the many others add a normal error.
 """
 
 import numpy as np
@@ -57,11 +57,11 @@ def bootstrap_margins(sandwich: Sandwich, contrast: np.ndarray, level: float) ->
     main = np.argsort(-np.abs(z), kind="stable")[:_MOST_ROWS]
     main = main[np.abs(z[main]) >= _MAIN * np.abs(z).max()]
     errors, drawn = _draw(sandwich, x[main], main)
-    rest = np.linalg.norm(
-        np.delete(sandwich.influence(contrast[None])[:, 0] * sandwich.noise, main)
-    )
+    scores = sandwich.influence(contrast[None])[:, 0] * sandwich.noise
+    rest = np.linalg.norm(np.delete(scores, main))  # the standard error that the other rows add
 
-    # Each draw, and the data, get a standard error that follows the spread of their residuals.
+    # Studentise: each draw gets a standard error that follows the spread of its own residuals.
+    # The last entry is that of the data.
     observed = z**2 @ np.abs(r)
     spreads = np.append(observed + (np.abs(drawn) - np.abs(r[main])) @ z[main] ** 2, observed)
     spreads = np.maximum(spreads / (typical_size(spreads) or 1.0), _LEAST_SPREAD)

@@ -6,17 +6,20 @@ from asymlasso.inference.scale import fit_scale
 from asymlasso.loss import psi
 from asymlasso.selection.likelihood import hall_sheather
 
-# A row's own estimate is pooled with the scale model's, which counts as this many residuals in the
-# window for each parameter. A rare level then borrows its density, and a large sample does not.
+# A row's curvature is a weighted mean of its own and of the scale model's. The two weigh the same
+# if the window holds this many residuals for each parameter. So a rare level takes its density from
+# the model, and a large level from its own rows.
 _POOLED = 10.0
 
 
 def _crowding(r: np.ndarray, parameters: int, below: float, q: float) -> np.ndarray:
-    """For each row, the share by which it should not count towards the density at the fit.
+    """For each row, the share of its contribution to the density that is discounted.
 
-    At q = 1 the fit is drawn through one row for each parameter, which crowds 0. But the fit's own
-    error also spreads the other residuals, which at the median makes up for a third of that, and
-    in a tail for less. Crowding fades towards q = 2. Simulations chose the third and the fading.
+    A fit at q = 1 passes through one row for each parameter. These residuals of 0 would make the
+    density look too high, so they are discounted: fully in a far tail, and by two thirds at the
+    median, where the fit's own error spreads the other residuals and lowers the density again.
+    The discount fades as (2 - q)^3. Simulations chose the two thirds and the cube.
+    `below` is the share of rows below the fit.
     """
     share = min((2 - q) ** 3, 1 - 4 * below * (1 - below) / 3)
     size = np.abs(r)

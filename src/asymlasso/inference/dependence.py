@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 _MOST_PERSISTENT = 0.98  # the bandwidth of a larger autocorrelation would be unbounded
-# Bandwidths. With a degree of freedom for each bandwidth, Student's t has about the critical values
-# of Kiefer and Vogelsang's (2005) fixed-b limit; the rest allows for the lags that are cut off.
+# The length of an independent period, in bandwidths. With a length of 1, and a degree of freedom
+# for each period, Student's t has about the critical values of Kiefer and Vogelsang's (2005)
+# fixed-b limit. The further quarter allows for the correlation at lags beyond the bandwidth.
 _PERIOD = 1.25
 _EXACT = 1 - 1e-6  # with this leverage, a residual is 0 whatever the response
 

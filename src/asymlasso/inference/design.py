@@ -46,7 +46,8 @@ class ModelDesign:
         return np.asarray(self.standardised.any(axis=1))
 
     def fewest_rows(self, contrasts: np.ndarray) -> np.ndarray:
-        """For each contrast, the least `rows` of the terms that weigh most in it."""
+        """For each contrast, the rows of the rarest level among the terms that weigh most in it.
+        For a continuous column, that is all rows."""
         size = np.abs(contrasts) * self.free
         main = size >= size.max(axis=1, keepdims=True) / 2
         return np.asarray(np.where(main, self.rows, np.inf).min(axis=1))

@@ -54,7 +54,7 @@ def _departure(sandwich: Sandwich, contrasts: np.ndarray, values: np.ndarray) ->
 
 
 def joint_p_value(sandwich: Sandwich, group: int) -> float:
-    """That the group's coefficients are all 0."""
+    """For the hypothesis that the group's coefficients are all 0."""
     if sandwich.degrees < 1 or not len(contrasts := _testable(sandwich, group)):
         return np.nan
     estimate = _departure(sandwich, contrasts, np.zeros(len(contrasts)))
@@ -62,7 +62,7 @@ def joint_p_value(sandwich: Sandwich, group: int) -> float:
 
 
 def _joint_covariance(sandwiches: Sequence[Sandwich], contrasts: np.ndarray) -> np.ndarray:
-    """Of the contrasts at the first tau, then at the second, and so on."""
+    """The covariance of the contrasts at the first tau, then at the second, and so on."""
     if sandwiches[0].known_variance:
         taus = np.repeat([sandwich.settings.tau for sandwich in sandwiches], len(contrasts))
         z = np.hstack([sandwich.influence(contrasts) for sandwich in sandwiches])

@@ -1,4 +1,8 @@
-"""Confidence intervals for contrasts: which method each one gets, and its critical values."""
+"""Confidence intervals for contrasts: which method each one gets, and its critical values.
+
+An interval's two margins are how far it reaches below and above the estimate. Wald's margins are
+the critical values times the standard error.
+"""
 
 import numpy as np
 from scipy.special import stdtrit
@@ -15,13 +19,13 @@ _CHUNK = 4_000_000  # entries of the influence matrix that are held at a time
 
 
 def _skewness(values: np.ndarray) -> np.ndarray:
-    """Of the sum of each column, for terms of mean 0."""
+    """The skewness of the sum of each column, whose entries are independent and have mean 0."""
     return np.asarray(np.sum(values**2 * values, axis=0) / np.sum(values**2, axis=0) ** 1.5)
 
 
 def _critical_values(sandwich: Sandwich, z: np.ndarray, level: float) -> np.ndarray:
-    """For each contrast, those for the lower and the upper bound. They are Student's t, with
-    Satterthwaite's degrees of freedom where the variance is estimated.
+    """For each contrast, the critical values of its lower and upper bound. They are Student's t,
+    with Satterthwaite's degrees of freedom where the variance is estimated.
 
     Skewed scores make a t statistic too often large on one side, and too seldom on the other. For
     q > 1, Hall's (1992) cubic transformation corrects both.

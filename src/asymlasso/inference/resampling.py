@@ -1,4 +1,4 @@
-"""What holds in spite of selection: p-values, and how often each group is selected."""
+"""P-values that allow for selection, and how often each group is selected."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

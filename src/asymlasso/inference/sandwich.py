@@ -62,7 +62,8 @@ def balanced_psi(
 
 @dataclass(frozen=True)
 class Sandwich:
-    """Contrasts here are of the design's parameters: a row for each."""
+    """A fit with its expansion. A contrast is a linear combination of the design's parameters, and
+    a matrix of them has one in each row."""
 
     sample: Sample  # from `weighted_rows`
     settings: Settings
@@ -83,14 +84,14 @@ class Sandwich:
 
     @property
     def degrees(self) -> int:
-        """Of freedom, that the residuals have left."""
+        """The residual degrees of freedom; 0 for a perfect fit."""
         n, k = self.design.basis.shape
         return n - k if self.residuals.any() else 0
 
     @cached_property
     def tied(self) -> bool:
-        """Whether ties in y put so many more rows on the fit than it has parameters that they count
-        beside the scores' deviation. The estimate is then far from normal."""
+        """Whether y has many ties at the fit, so that the estimate is far from normal. Many is over
+        half a standard deviation of the number of rows above a true quantile."""
         (n, k), tau = self.design.basis.shape, self.settings.tau
         size = np.abs(self.residuals)  # where the optimum is flat, the fit can lie between two ties
         return bool(np.count_nonzero(size == size.min()) - k > np.sqrt(n * tau * (1 - tau)) / 2)
@@ -138,7 +139,8 @@ class Sandwich:
             return Dependence(np.unique(self.sample.cluster, return_inverse=True)[1])
         if not self.sample.serial:
             return Dependence()
-        # The basis mixes the columns. This rotation of it stays closest to each of them.
+        # The basis mixes persistent columns with others, which would hide their autocorrelation.
+        # So take the rotation of it that is closest to the original columns.
         axes = self.design.whiten / np.linalg.norm(self.design.whiten, axis=0)
         columns = self.design.basis @ axes.T * self.sample.sample_weight[:, None]
         # The lag-1 correlation of signs understates their memory, so that of residuals counts too.
@@ -153,7 +155,8 @@ class Sandwich:
 
     @cached_property
     def noise(self) -> np.ndarray:
-        """What stands for psi(e_i) in the variance."""
+        """For each row, the value that takes the place of the unknown psi(e_i) in the variance B:
+        its known standard deviation, or psi of the residual with a small-sample correction."""
         if self.known_variance:
             return np.full(
                 len(self.residuals), np.sqrt(self.settings.tau * (1 - self.settings.tau))
@@ -193,7 +196,7 @@ def can_fit(sample: Sample, blocks: np.ndarray) -> bool:
 
 
 def unpenalised(sample: Sample, blocks: np.ndarray, settings: Settings) -> Sandwich:
-    """Of the unpenalised fit with these zeros and ties."""
+    """The sandwich of the unpenalised fit with these zeros and ties."""
     settings = settings.model_copy(update={"l1_ratio": 0.0, "ridge": 0.0})
     return Sandwich.create(sample, fit_blocks(sample, blocks, settings), settings)
 

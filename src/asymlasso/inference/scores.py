@@ -17,9 +17,9 @@ from asymlasso.loss import psi
 from asymlasso.solver import fit_unpenalised
 
 _PLENTY = 150  # effective rows beyond the fit, with which an estimate is close to normal
-_FAR = 40.0  # Wald margins: a bound beyond this is no bound
+_FAR = 40.0  # times Wald's margin: a bound that is further away counts as infinite
 _FAR_LINEAR = 4.0  # the same for a linear expansion, which is not to be trusted further out
-_NEWTON_STEPS = 4
+_NEWTON_STEPS = 4  # for `_yielding_psi`: enough for an error under 0.01
 _PRECISION = 1e-9  # of a bound, in margins
 # Rows x parameters^2. In a larger model the other parameters follow a contrast by their linear
 # expansion, since two fits for each term would take too long.
@@ -27,7 +27,7 @@ _REFIT_WORK = 2e7
 
 
 def wald_suffices(sandwich: Sandwich, rows: float) -> bool:
-    """Whether Wald's test is as good as the score test, for a contrast of so many effective rows."""
+    """Whether Wald's test is as good as the score test, for a contrast of these effective rows."""
     return rows * tail_share(sandwich) >= _PLENTY and not sandwich.tied
 
 
@@ -44,7 +44,8 @@ def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, sandwich: Sandwich
 
 
 def _yielding_psi(r: np.ndarray, give: np.ndarray, tau: float, q: float) -> np.ndarray:
-    """The w that solves w = psi(r - give * w): the slope of the loss's Moreau envelope."""
+    """psi of a row once the fit has followed it. r is its residual from a fit without it, and the
+    fit moves towards it by `give` for each unit of psi. So this solves w = psi(r - give * w)."""
     if q >= 2:  # give is 0
         return psi(r, tau, q)
     size, slope = np.abs(r), q * np.where(r < 0, 1 - tau, tau)
@@ -59,13 +60,14 @@ def _yielding_psi(r: np.ndarray, give: np.ndarray, tau: float, q: float) -> np.n
 def _linear_scores(
     sandwich: Sandwich, contrasts: np.ndarray, far: np.ndarray
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """How far the scores fall when the contrasts rise by steps of up to `far`, with no new fit."""
+    """A function from steps in the contrasts, of up to `far`, to the fall in their scores. It makes
+    no new fit: the other parameters follow the contrasts by their linear expansion."""
     tau, q, r = sandwich.settings.tau, sandwich.settings.q, sandwich.residuals
     directions = sandwich.bread @ contrasts.T
     z = sandwich.design.basis @ directions
     moves = z @ np.linalg.inv(contrasts @ directions)
-    # The other parameters give way to a row that pulls on them, by `give` for each unit of psi.
-    # Below q = 2 this matters: without it, the rows on the fit would all change sign at once.
+    # A new fit would also follow each row a little, through the other parameters. Near q = 1 this
+    # matters: without it, all rows on the fit would change sign at the smallest step.
     others = np.maximum(sandwich.row_variance - np.sum(z * moves, axis=1), 0)
     give = max(2 - q, 0) * sandwich.sample.sample_weight * others
     # A fit without the row also moves further there, by 1 / (1 - leverage). Allowing for all of
@@ -95,8 +97,12 @@ def _linear_bounds(
 
 
 def _rank_bound(sandwich: Sandwich, contrast: np.ndarray, margin: float, far: float) -> float:
-    """The score is the Lagrange multiplier of the tested value. So the fit at which it reaches the
-    margin minimises loss - t * contrast, and that term is the loss of one more row, far above."""
+    """At q = 1, how far the contrast can rise before its score reaches the margin, from one fit.
+
+    The score is proportional to the Lagrange multiplier t of the constraint that fixes the
+    contrast. So the bound minimises loss - t * contrast. The solver is given that last term as the
+    quantile loss of one more row, whose columns are the contrast and whose response is far above.
+    """
     t = margin / (contrast @ sandwich.bread @ contrast)
     length = np.linalg.norm(contrast) / np.sqrt(len(contrast) / len(sandwich.residuals))
     X = np.vstack([sandwich.design.basis, contrast / length])  # as long as a typical row

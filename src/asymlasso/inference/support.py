@@ -1,7 +1,7 @@
-"""How much a contrast can rest on: when it gets no interval, and when a score test can bound it.
+"""Whether the data can support an interval for a contrast, and whether a score test can find it.
 
-In all of it, z holds each row's influence, with a column for each contrast. It comes from the design
-alone, so that whether an interval is printed does not depend on how the errors fell.
+z holds each row's influence, with a column for each contrast. It comes from the design alone, so
+that these decisions do not favour samples in which the errors happened to be small.
 """
 
 import numpy as np
