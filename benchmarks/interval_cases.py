@@ -136,8 +136,8 @@ class Case:
     law: str = "normal"
     options: dict | None = None  # settings to select with; without them, the true model is fitted
 
-    def runs(self, tau, q, replications):
-        for i in range(replications):
+    def runs(self, tau, q, replications, first=0):
+        for i in range(first, first + replications):
             data = self.draw(np.random.default_rng([zlib.crc32(self.name.encode()), i]))
             yield data, *data.build(self.law, tau, q)
 
@@ -170,6 +170,11 @@ INTERVALS = [
         "two levels of 500 rows, Poisson 4.2 and 3.68",
         partial(TwoCounts, rows=(500, 500), means=(4.2, 3.68)),
         at(0.5, qs=(1,)),
+    ),
+    Case(
+        "levels of 185 and 15 rows, Poisson 2 and 5",
+        partial(TwoCounts, rows=(185, 15), means=(2, 5)),
+        at(0.9, qs=(1,)),
     ),
     Case("n = 200, lognormal columns", partial(skewed, n=200), at(0.5, 0.9)),
     Case("n = 200, three tied groups", partial(tied, n=200)),
@@ -206,6 +211,11 @@ INTERVALS = [
     Case("level with 15 rows, 40 clusters of 5", clustered_level, at(0.9, qs=(1,))),
     Case("level with 5 of 200 rows", partial(factor, counts=[100, 5, 95]), at(0.9)),
     Case("level with 45 of 200 rows", partial(factor, counts=[100, 45, 55]), at(0.9, qs=(1,))),
+    Case(
+        "two levels of 1,000 rows, one with 1/1000 of the spread",
+        partial(factor, counts=[1000, 1000], spread=-0.999),
+        at(0.5, qs=(1,)),
+    ),
     Case("reference level with 2 rows", partial(factor, counts=[2, 99, 99])),
     Case(
         "100 levels, one with 6 of 2,500 rows",

@@ -8,7 +8,7 @@ With --only, just the matching cases are run. The page is written only without e
 import argparse
 import re
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -44,16 +44,27 @@ def cell(covered, printed, exact):
     return f"{text}, exact in {exact.mean():.2f}" if exact.mean() > 0.01 else text
 
 
-def coverage(case, tau, q, replications):
-    """Of the intercept, the first column and the second."""
+def outcomes(case, tau, q, replications, first=0):
+    """For the intercept and the first two columns, the three arguments of `cell`."""
     runs = []
-    for data, sample, folds, truth in case.runs(tau, q, replications):
+    for data, sample, folds, truth in case.runs(tau, q, replications, first):
         terms, truth = np.eye(len(truth))[:3], truth[:3]
         fit, settings = fitted(case, data, sample, folds, tau, q)
         found = inference.infer(sample, fit, settings).intervals(0.95, terms)
         covered = (found.lower <= truth) & (truth <= found.upper)
         runs.append([covered, found.withheld == "", np.abs(found.estimate - truth) < 1e-7])
-    cells = [cell(*term) for term in np.transpose(runs)]
+    return np.transpose(runs)
+
+
+def coverage(case, tau, q, replications):
+    """Among hundreds of shares, a few are far from 0.95 by chance. Those outside 0.91 to 0.98 are
+    followed by the share in further replications."""
+    cells, more = [], cache(partial(outcomes, case, tau, q, 4 * replications, replications))
+    for i, (covered, printed, exact) in enumerate(outcomes(case, tau, q, replications)):
+        cells.append(cell(covered, printed, exact))
+        if printed.any() and not 0.91 <= covered[printed].mean() <= 0.98:
+            covered, printed, _ = more()[i]
+            cells[-1] += f"; then {covered[printed].mean():.3f}"
     return cells + [""] * (3 - len(cells))
 
 

@@ -104,10 +104,11 @@ def test_rows_on_the_fit_do_not_inflate_the_density():
     assert np.mean(errors) == pytest.approx(np.sqrt(np.pi / 2 / 260), rel=0.12)
 
 
-def test_each_level_has_its_own_density():
+@pytest.mark.parametrize("spread", [4, 1e-3])
+def test_each_level_has_its_own_density(spread):
     sample = factor([20_000, 20_000], effect=0)
-    sample = replace(sample, y=sample.y * (1 + 3 * sample.X[:, 0]))
-    expected = np.sqrt(np.pi / 2 / 20_000 * np.array([1, 17]))
+    sample = replace(sample, y=sample.y * np.where(sample.X[:, 0], spread, 1))
+    expected = np.sqrt(np.pi / 2 / 20_000 * np.array([1, 1 + spread**2]))
     np.testing.assert_allclose(errors_of(sample, q=1), expected, rtol=0.1)
 
 

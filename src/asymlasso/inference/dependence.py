@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 _MOST_PERSISTENT = 0.98  # the bandwidth of a larger autocorrelation would be unbounded
-# The length of an independent period, in bandwidths. With a length of 1, and a degree of freedom
-# for each period, Student's t has about the critical values of Kiefer and Vogelsang's (2005)
-# fixed-b limit. The further quarter allows for the correlation at lags beyond the bandwidth.
-_PERIOD = 1.25
+# If each bandwidth counts as an independent period, Student's t has about the critical values of
+# Kiefer and Vogelsang's (2005) fixed-b limit. From q = 2 on, a period is longer by this share, for
+# the correlation at lags beyond the bandwidth. The signs that count at q = 1 have almost none.
+_CUT_OFF = 0.25
 _EXACT = 1 - 1e-6  # with this leverage, a residual is 0 whatever the response
 
 
@@ -22,8 +22,8 @@ class Dependence:
     bandwidth: int = 0  # of Bartlett's kernel, which is 1 more than the lags; 0 without a series
 
     @classmethod
-    def of_series(cls, rows: int, bandwidth: int) -> "Dependence":
-        periods = max(int(rows / (_PERIOD * bandwidth)), 1)
+    def of_series(cls, rows: int, bandwidth: int, q: float) -> "Dependence":
+        periods = max(int(rows / (bandwidth * (1 + _CUT_OFF * min(q - 1, 1)))), 1)
         return cls(np.arange(rows) * periods // rows, bandwidth)
 
     @property

@@ -146,7 +146,7 @@ class Sandwich:
         # The lag-1 correlation of signs understates their memory, so that of residuals counts too.
         cap = _CAP * typical_size(self.residuals)
         scores = (columns * v[:, None] for v in (self.psi, self.residuals.clip(-cap, cap)))
-        return Dependence.of_series(len(columns), max(map(bandwidth, scores)))
+        return Dependence.of_series(len(columns), max(map(bandwidth, scores)), self.settings.q)
 
     @property
     def known_variance(self) -> bool:

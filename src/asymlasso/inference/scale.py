@@ -6,7 +6,9 @@ import numpy as np
 
 _STEPS = 8  # of Fisher scoring; a rough fit is enough
 _CAP = 4.0  # times sigma_i: a larger residual counts as this large, so that outliers do not rule
-_RANGE = 2.0  # log sigma_i stays this near its mean, since exp() extrapolates badly
+# exp() extrapolates badly to a few outlying rows. So log sigma_i stays within _RANGE of its mean,
+# unless a _COMMON share of the rows goes further.
+_RANGE, _COMMON = 2.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ def fit_scale(basis: np.ndarray, weights: np.ndarray, residuals: np.ndarray) -> 
 
     for _ in range(_STEPS):
         coef += scores(log_sigma) @ basis
-        log_sigma = np.clip(basis @ coef, -_RANGE, _RANGE)
+        log_sigma = basis @ coef
+        low, high = np.sort(log_sigma)[[int(_COMMON * n) + 1, -int(_COMMON * n) - 2]]
+        log_sigma = log_sigma.clip(min(low, -_RANGE), max(high, _RANGE))
     score, norms = scores(log_sigma), np.einsum("ik,ik->i", basis, basis)
     noise = score**2 @ norms * n / (n - k)  # what coef @ coef would be with a constant scale
     shrinkage = 1 - noise / (coef @ coef) if coef @ coef > noise else 0.0
