@@ -10,7 +10,7 @@ from fits import engel, factor, fitted, inferred, normal, table
 from scipy import signal, stats
 
 from asymlasso.inference import standard_errors
-from asymlasso.inference.dependence import bandwidth
+from asymlasso.inference.dependence import Dependence, bandwidth
 from asymlasso.sample import Sample
 from asymlasso.selection import tau_from_law
 from asymlasso.selection.likelihood import hall_sheather
@@ -177,3 +177,8 @@ def test_errors_survive_a_failure_of_the_fast_svd(monkeypatch):
     (fit, settings), expected = fitted(sample), ols(sample, cov_type="HC3").bse[1:]
     monkeypatch.setattr(np.linalg, "svd", fail)
     np.testing.assert_allclose(standard_errors(sample, fit, settings)[0], expected, rtol=1e-6)
+
+
+def test_a_period_is_one_bandwidth_for_signs_and_a_quarter_longer_for_residuals():
+    periods = [Dependence.of_series(400, 20, q).unit.max() + 1 for q in (1, 2, 3)]
+    assert periods == [400 / 20, 400 / 25, 400 / 25]

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 from asymlasso.errors import InputError
 from asymlasso.inference import infer, scores
+from asymlasso.inference.intervals import _critical_values
 from asymlasso.inference.sandwich import unpenalised
 from asymlasso.loss import psi
 from asymlasso.sample import Sample
@@ -239,4 +240,25 @@ def test_the_linear_expansion_gives_the_scores_of_refits_with_many_columns(monke
 
     refitted = scores_of_all()
     monkeypatch.setattr(scores, "_REFIT_WORK", 0)
-    assert scores_of_all() / refitted == pytest.approx(1, abs=0.1)
+    assert scores_of_all() / refitted == pytest.approx(1, abs=0.05)
+
+
+def test_with_ties_the_error_is_not_far_smaller_than_the_interval():
+    rng = np.random.default_rng(0)
+    y = rng.exponential(100, 400) * (rng.random(400) < 0.45)
+    found = inferred(Sample.create(np.arange(400)[:, None] % 2, np.append(1e-3, y[1:])), q=1)
+    assert (3.92 * found.std_error >= 0.99 * np.diff(bounds(found)).ravel()).all()
+    np.testing.assert_allclose(np.diag(found.covariance()), found.std_error**2)
+
+
+def test_extreme_skewness_has_a_limit_and_shortens_no_side_in_a_far_tail():
+    y = np.r_[np.linspace(-1, 1, 49), 100]
+    sample, t = Sample.create(np.ones((50, 1)), y), stats.t.ppf(0.975, 49)
+    centre, tail = (
+        _critical_values(unpenalised(sample, np.array([-1]), Settings(tau=tau)), sample.X, 0.95)[0]
+        for tau in (0.5, 0.9)
+    )
+    assert centre[0] < t == pytest.approx(tail[0])
+    g = 0.8 / t
+    limit = optimize.brentq(lambda T: T + g * T**2 / 3 + g**2 * T**3 / 27 + g / 6 + t, -9, 0)
+    assert centre[1] == pytest.approx(-limit)

@@ -17,7 +17,7 @@ from asymlasso.selection.fitter import Fitter
 from asymlasso.selection.leftover import chance_above_zero, leftover_p_value
 from asymlasso.selection.likelihood import Refit, curvature
 from asymlasso.selection.quadratic import Quadratic
-from asymlasso.selection.stepwise import Stepwise
+from asymlasso.selection.stepwise import Stepwise, _Step
 from asymlasso.selection.terms import Terms
 from asymlasso.selection.tuning import _paired_margin
 from asymlasso.settings import Settings
@@ -192,3 +192,15 @@ def test_copies_are_counted_as_a_row_sees_them():
     expected = np.mean([np.sum(rows == row) for row in rows])
     assert copies(Sample.create(X[rows], y[rows])) == pytest.approx(expected)
     assert copies(Sample.create(X[rows], y[rows] + np.arange(240))) == 1
+
+
+@pytest.mark.parametrize(("share", "kept"), [(0.97, False), (1.03, True)])
+def test_a_group_is_added_only_if_its_f_test_passes(share, kept):
+    rng = np.random.default_rng(0)
+    basis = np.linalg.qr(np.c_[np.ones(100), rng.choice([-1.0, 1.0], (100, 11))]).Q
+    f = share * stats.f(1, 98).isf(3 / 100 / 10)
+    response = basis[:, 11] + np.sqrt(f / 98) * basis[:, 1]
+    fitter = Fitter(Sample.create(basis[:, 1:11], response), None, Settings())
+    empty = fitter.models.create(np.zeros(10, bool), fitter.models.linked)
+    step = _Step(Stepwise(fitter, fitter.splits[0]), empty, None)
+    assert (step.after(next(step.additions())) is not None) == kept

@@ -15,7 +15,8 @@ from asymlasso.selection.dependence import design_effect
 
 _DRAWS = 999
 _MAIN = 0.25  # of the largest influence: a row with less is not drawn
-_MOST_ROWS = 2000  # that are drawn, to limit time and memory
+# To limit time and memory, no more rows are drawn than put 10 beyond the fit, or than 2,000.
+_MOST_BEYOND, _MOST_ROWS = 10, 2000
 _LEAST_SPREAD = 0.2  # of the typical draw's: where y has ties, a few rows can have no spread at all
 _HALVINGS = 16  # enough for a slope to about a thousandth of the errors' spread
 
@@ -53,8 +54,8 @@ def bootstrap_margins(sandwich: Sandwich, contrast: np.ndarray, level: float) ->
     """How far the interval reaches below and above the estimate."""
     tau, r, s = sandwich.settings.tau, sandwich.residuals, sandwich.sample.sample_weight
     x = sandwich.design.basis @ contrast
-    z, upper = s * x, (1 + level) / 2
-    main = np.argsort(-np.abs(z), kind="stable")[:_MOST_ROWS]
+    z, upper, tail = s * x, (1 + level) / 2, min(tau, 1 - tau)
+    main = np.argsort(-np.abs(z), kind="stable")[: min(round(_MOST_BEYOND / tail), _MOST_ROWS)]
     main = main[np.abs(z[main]) >= _MAIN * np.abs(z).max()]
     errors, drawn = _draw(sandwich, x[main], main)
     scores = sandwich.influence(contrast[None])[:, 0] * sandwich.noise
@@ -70,7 +71,7 @@ def bootstrap_margins(sandwich: Sandwich, contrast: np.ndarray, level: float) ->
     margins = np.quantile(errors / scales[:-1], [upper, 1 - upper]) * scales[-1] * (1, -1)
 
     # The shape of the tail is itself estimated, from the rows beyond the fit.
-    margins *= stdtrit(len(r) * min(tau, 1 - tau), upper) / ndtri(upper)
+    margins *= stdtrit(len(r) * tail, upper) / ndtri(upper)
     # The draws were independent, and the rows may not be.
     margins *= np.sqrt(design_effect(sandwich.sample, z[None], r - r.mean(), s > 0))
     if sandwich.tied or spreads[-1] == _LEAST_SPREAD:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from asymlasso.errors import InputError
 from asymlasso.inference.hypotheses import joint_p_value
@@ -79,7 +80,7 @@ class Inference:
             return "Student's t"
         test = "inverted rank-score test" if self.settings.q == 1 else "inverted score test"
         few = self.intervals().bootstrapped.any()
-        return test + ", or the residual bootstrap for a term with too few rows" * bool(few)
+        return test + ", or the residual bootstrap where that finds no bound" * bool(few)
 
     @property
     def rows_beyond(self) -> int:
@@ -112,6 +113,9 @@ class Inference:
         result = np.full((len(index), len(index)), np.nan)
         if known.any():
             contrasts = self._sandwich.design.to_terms[index[known]]
+            # With ties, `std_error` can exceed the sandwich's. The correlations are kept.
+            factors = self.std_error[index[known]] / self._sandwich.std_error(contrasts)
+            contrasts *= factors[:, None]
             result[np.ix_(known, known)] = contrasts @ self._sandwich.covariance @ contrasts.T
         return (result + result.T) / 2
 
@@ -187,6 +191,10 @@ class Inference:
             if len(live := np.flatnonzero(c.any(axis=1) & (withheld == ""))):
                 found = interval_margins(sandwich, contrasts[live], errors[live], level)
                 margins[live], withheld[live], bootstrapped[live] = found
+            if (
+                sandwich.tied and self.settings.q < 2
+            ):  # there is no density then, and the sandwich can be far too small
+                errors = np.maximum(errors, margins.mean(axis=1) / ndtri((1 + level) / 2))
         errors[withheld != ""] = margins[withheld != ""] = np.nan
         centre = contrasts @ sandwich.terms  # not the estimate, if that is shrunken
         lower = np.minimum(centre - margins[:, 0], estimate)
