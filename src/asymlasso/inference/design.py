@@ -112,7 +112,7 @@ def model_design(sample: Sample, fit: Fit, settings: Settings) -> ModelDesign:
     norms = np.sqrt(np.einsum("i,ik,ik->k", s, Z, Z))
     Z /= norms
     standardised /= norms
-    values, vectors = _svd(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r"))
+    values, vectors = _svd(np.asarray(np.linalg.qr(Z * np.sqrt(s)[:, None], mode="r")))
     rank = np.count_nonzero(values > _RANK)
     whiten = vectors[:rank].T / values[:rank]
     return ModelDesign(Z @ whiten, standardised, whiten, rows, vectors[rank:].T)
