@@ -15,6 +15,7 @@ from asymlasso.solver.fused_dual import balance
 from asymlasso.solver.gram import Gram, forget
 from asymlasso.solver.graph import components, tie
 from asymlasso.solver.linalg import assign, clear, dot, subtract_fit
+from asymlasso.solver.newton import empty_curved
 from asymlasso.solver.preprocessing import preprocessed
 from asymlasso.solver.prox import Live, live_terms, mark_zeros, project
 from asymlasso.solver.semismooth import Iterate, Round, minimise
@@ -49,7 +50,8 @@ def _start(task: Task, point: Point, live: Live) -> Iterate:
         balance(task.data, task.penalty, task.lam, point, task.work.place, 0.0, rest)
     project(mu, point.mu, task.penalty, live, task.lam)
     b, g = point.b.copy(), point.g.copy()
-    return Iterate(b, r, r.copy(), mu.copy(), u, mu, g, u.copy(), mu.copy())
+    curved = empty_curved(task.data, len(task.work.columns))
+    return Iterate(b, r, r.copy(), mu.copy(), u, mu, g, u.copy(), mu.copy(), curved)
 
 
 @routine

@@ -18,31 +18,32 @@ _CHUNK = 16384  # rows at a time, so that the vector that all columns meet stays
 
 
 def _fortran(library: str, name: str) -> Any:
-    """A routine that takes a tuple of arguments by reference. Linked by name, to be cacheable."""
-    symbol = f"asymlasso_{name}"
-    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    """A routine that takes a tuple of arguments by reference, in the precision of the first array
+    among them. Linked by name, to be cacheable."""
+    for prefix in "sd":
+        address = get_cython_function_address(f"scipy.linalg.cython_{library}", prefix + name)
+        binding.add_symbol(f"asymlasso_{prefix}{name}", address)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointers = []
-        for kind, value in zip(
-            signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True
-        ):
+        kinds, pointers = signature.args[0], []
+        real = next(kind.dtype for kind in kinds if isinstance(kind, types.Array))
+        for kind, value in zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True):
             if isinstance(kind, types.Array):
                 pointer = context.make_array(kind)(context, builder, value).data
-            elif isinstance(kind, types.Float):
-                pointer = cgutils.alloca_once_value(builder, value)
             else:
-                pointer = cgutils.alloca_once_value(builder, builder.trunc(value, ir.IntType(32)))
+                wanted = real if isinstance(kind, types.Float) else types.int32
+                value = context.cast(builder, value, kind, wanted)
+                pointer = cgutils.alloca_once_value(builder, value)
             pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        symbol = f"asymlasso_{'s' if real == types.float32 else 'd'}{name}"
         prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
         builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), pointers)
 
     return intrinsic(lambda _, arguments: (types.none(arguments), generate))
 
 
-_dgemm, _dsyrk = _fortran("blas", "dgemm"), _fortran("blas", "dsyrk")
-_ssyrk, _spotrf = _fortran("blas", "ssyrk"), _fortran("lapack", "spotrf")
-_dpotrf, _dsyevd = _fortran("lapack", "dpotrf"), _fortran("lapack", "dsyevd")
+_gemm, _syrk = _fortran("blas", "gemm"), _fortran("blas", "syrk")
+_potrf, _syevd = _fortran("lapack", "potrf"), _fortran("lapack", "syevd")
 
 
 @kernel
@@ -133,26 +134,26 @@ def subtract_fit(
 @kernel
 def add_product(C: np.ndarray, A: np.ndarray, B: np.ndarray, depth: int) -> None:
     """C[:, :len(B)] += A[:, :depth] B[:, :depth]'."""
-    _dgemm((_T, _N, len(B), len(A), depth, 1.0, B, B.shape[1], A, A.shape[1], 1.0, C, C.shape[1]))
+    _gemm((_T, _N, len(B), len(A), depth, 1.0, B, B.shape[1], A, A.shape[1], 1.0, C, C.shape[1]))
 
 
 @kernel
 def add_combinations(C: np.ndarray, A: np.ndarray, B: np.ndarray) -> None:
     """C[:len(A)] += A B."""
     n, depth = C.shape[1], len(B)
-    _dgemm((_N, _N, n, len(A), depth, 1.0, B, n, A, max(depth, 1), 1.0, C, n))
+    _gemm((_N, _N, n, len(A), depth, 1.0, B, n, A, max(depth, 1), 1.0, C, n))
 
 
 @kernel
 def cross_product(C: np.ndarray, A: np.ndarray) -> None:
     """The lower triangle of C = A'A."""
-    _dsyrk((_U, _N, A.shape[1], len(A), 1.0, A, A.shape[1], 0.0, C, C.shape[1]))
+    _syrk((_U, _N, A.shape[1], len(A), 1.0, A, A.shape[1], 0.0, C, C.shape[1]))
 
 
 @entry
 def add_outer(C: np.ndarray, factor: float, A: np.ndarray) -> None:
     """The lower triangle of C += factor * AA'."""
-    _dsyrk((_U, _T, len(A), A.shape[1], factor, A, A.shape[1], 1.0, C, C.shape[1]))
+    _syrk((_U, _T, len(A), A.shape[1], factor, A, A.shape[1], 1.0, C, C.shape[1]))
 
 
 @routine
@@ -160,7 +161,7 @@ def factorise(A: np.ndarray, size: int) -> bool:
     """Cholesky in place, on the lower triangle of A's leading block. False if it is singular."""
     info = np.zeros(1, np.int32)
     if size:
-        _dpotrf((_U, size, A, A.shape[1], info))
+        _potrf((_U, size, A, A.shape[1], info))
     return info[0] == 0
 
 
@@ -179,12 +180,10 @@ def cholesky(products: np.ndarray) -> tuple[np.ndarray, bool]:
 
 @routine
 def factorise_outer(C: np.ndarray, A: np.ndarray) -> bool:
-    """Set C to the Cholesky factor of AA', in single precision. False if that is singular."""
-    m, n, info = len(A), A.shape[1], np.zeros(1, np.int32)
-    if m:
-        _ssyrk((_U, _T, m, n, np.float32(1), A, n, np.float32(0), C, m))
-        _spotrf((_U, m, C, m, info))
-    return info[0] == 0
+    """Set C to the Cholesky factor of AA'. False if that is singular."""
+    if len(A):
+        _syrk((_U, _T, len(A), A.shape[1], 1.0, A, A.shape[1], 0.0, C, len(A)))
+    return factorise(C, len(A))
 
 
 @kernel
@@ -215,4 +214,4 @@ def diagonalise(A: np.ndarray, values: np.ndarray) -> None:
     """Replace the flat symmetric matrix A by its eigenvectors, one after the other."""
     d = len(values)
     work, whole = np.empty(2 * d * d + 34 * d), np.empty(5 * d + 4, np.int32)
-    _dsyevd((_V, _U, d, A, d, values, work, len(work), whole[1:], len(whole) - 1, whole))
+    _syevd((_V, _U, d, A, d, values, work, len(work), whole[1:], len(whole) - 1, whole))

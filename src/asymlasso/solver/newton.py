@@ -5,6 +5,7 @@ M is banded, and band[i, i - j] holds M[i, j] for j <= i. Its rows follow the wo
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,9 +28,50 @@ from asymlasso.solver.types import Data
 # From this many rows, and this many columns for each, conjugate gradients beat forming Z'Z.
 _ITERATIVE_ROWS, _ITERATIVE_RATIO = 100, 3
 # The rows of Z that the preconditioner keeps: this many for each column, or this share of all.
-_KEPT, _KEPT_SHARE = 1.2, 1 / 5
+_KEPT, _KEPT_SHARE = 2.2, 1 / 4
 _ERROR = 0.02  # of the residual, relative to s. It bounds that of d, in the Hessian's norm
 _MOST_ITERATIONS = 60
+# Z has k columns. A row this much longer than its k-th longest would drown that one in single
+# precision, as the rows of fused blocks do.
+_GRADED = 1e4
+
+
+class Curved(NamedTuple):
+    """The working set's columns on the rows with h > 0. Few of those change from step to step, and
+    reading them side by side is several times faster than picking them out of X."""
+
+    X: np.ndarray  # a row for each column, and a place in it for each of `rows`
+    rows: np.ndarray  # -1 where a place is empty
+
+
+@routine
+def empty_curved(data: Data, columns: int) -> Curved:
+    places = len(data.y) if len(data.X32) else 0
+    curved = Curved(np.empty((columns, places), np.float32), np.empty(places, np.int64))
+    for a in range(places):
+        curved.rows[a] = -1
+    return curved
+
+
+@routine
+def _update(curved: Curved, X: np.ndarray, columns: np.ndarray, h: np.ndarray, k: int) -> None:
+    """Put the k rows with h > 0 in the first places, and move as few as possible."""
+    rows, unplaced, changed, count, i = curved.rows, h.copy(), np.empty(k, np.int64), 0, 0
+    for place in range(len(rows)):
+        if place < k and rows[place] >= 0 and h[rows[place]] > 0:
+            unplaced[rows[place]] = 0.0
+        else:
+            rows[place] = -1
+    for place in range(k):
+        if rows[place] < 0:
+            while not unplaced[i] > 0:
+                i += 1
+            rows[place], changed[count], unplaced[i] = i, place, 0.0
+            count += 1
+    for a in range(len(columns)):
+        column, out = X[columns[a]], curved.X[a]
+        for c in range(count):
+            out[changed[c]] = column[rows[changed[c]]]
 
 
 @kernel
@@ -53,16 +95,15 @@ def _whiten(
     d: np.ndarray,
     rhs: np.ndarray,
     X: np.ndarray,
-    columns: np.ndarray,
-    rows: np.ndarray,
     roots: np.ndarray,
     band: np.ndarray,
 ) -> None:
     """With the band as L: set Z = inv(L) X' sqrt(h), replace d by inv(L) d, and add Z'd to rhs."""
     for a in range(len(Z)):
-        column, z, inverse = X[columns[a]], Z[a], 1 / band[a, 0]
+        column, z, inverse = X[a], Z[a], 1 / band[a, 0]
+        factor = Z.dtype.type(inverse)
         for i in range(len(z)):
-            z[i] = column[rows[i]] * roots[i] * inverse
+            z[i] = column[i] * roots[i] * factor
         d[a] *= inverse
         for lag in range(1, min(a + 1, band.shape[1])):
             if band[a, lag] != 0:
@@ -71,46 +112,72 @@ def _whiten(
         add(rhs, d[a], z)
 
 
-@kernel
-def _cholesky(s: np.ndarray, Z: np.ndarray, S: np.ndarray) -> bool:
-    """Replace s by inv(I + Z'Z) s. S is room to work in."""
+@routine
+def _cholesky(s: np.ndarray, Z: np.ndarray) -> bool:
+    """Replace s by inv(I + Z'Z) s."""
+    S = np.empty((len(s), len(s)))
     cross_product(S, Z)
     for i in range(len(s)):
         S[i, i] += 1
     return solve_in_place(S, s)
 
 
+@kernel
+def _cutoff(lengths: np.ndarray, wanted: float) -> float:
+    """A length that about this many exceed."""
+    cutoff, count = 0.0, 0
+    for a in range(len(lengths)):
+        cutoff = max(cutoff, lengths[a])
+    while count < wanted and 1e-9 < cutoff < np.inf:
+        cutoff, count = 0.8 * cutoff, 0
+        for a in range(len(lengths)):
+            count += lengths[a] > cutoff
+    return cutoff
+
+
+@routine
+def _add_rows(
+    S: np.ndarray, Z: np.ndarray, lengths: np.ndarray, low: float, high: float, real: type
+) -> None:
+    """Add to S the cross products of the rows of Z with lengths in a range, computed as `real`."""
+    count = 0
+    rows: np.ndarray = np.empty(Z.shape, real)
+    products: np.ndarray = np.empty(S.shape, real)
+    for a in range(len(Z)):
+        if low < lengths[a] <= high:
+            assign(rows[count], Z[a])
+            count += 1
+    if count:
+        cross_product(products, rows[:count])
+        for i in range(len(S)):
+            add(S[i][: i + 1], 1.0, products[i])
+
+
 @routine
 def _precondition(S: np.ndarray, Z: np.ndarray) -> bool:
-    """Set S to the Cholesky factor of about I + Z'Z: exact in the longest rows of Z, and with
+    """Set S, which is 0, to the Cholesky factor of about I + Z'Z: with the longest rows of Z, and
     just the diagonal of the others. False if it is singular."""
     m, k = Z.shape
-    lengths, diagonal, cutoff, count = np.empty(m), np.zeros(k, Z.dtype), 0.0, 0
+    lengths, diagonal = np.empty(m), np.zeros(k, Z.dtype)
     for a in range(m):
         lengths[a] = dot(Z[a], Z[a])
-        cutoff = max(cutoff, lengths[a])
-    while count < max(_KEPT * k, _KEPT_SHARE * m) and 1e-9 < cutoff < np.inf:
-        cutoff, count = 0.8 * cutoff, 0
-        for a in range(m):
-            count += lengths[a] > cutoff
-    longest, count = np.empty((count, k)), 0
+    cutoff = _cutoff(lengths, max(_KEPT * k, _KEPT_SHARE * m))
+    huge = _GRADED * _cutoff(lengths, float(k))
+    _add_rows(S, Z, lengths, cutoff, huge, np.float32)
+    _add_rows(S, Z, lengths, huge, np.inf, np.float64)
     for a in range(m):
         z = Z[a]
-        if lengths[a] > cutoff:
-            assign(longest[count], z)
-            count += 1
-        else:
-            for i in range(k):
-                diagonal[i] += z[i] * z[i]
-    cross_product(S, longest)
+        for i in range(k * (lengths[a] <= cutoff)):
+            diagonal[i] += z[i] * z[i]
     for i in range(k):
         S[i, i] += 1 + diagonal[i]
     return factorise(S, k)
 
 
 @routine
-def _conjugate_gradients(s: np.ndarray, Z: np.ndarray, S: np.ndarray) -> bool:
+def _conjugate_gradients(s: np.ndarray, Z: np.ndarray) -> bool:
     """As `_cholesky`, by preconditioned conjugate gradients. False if they are slow."""
+    S = np.zeros((len(s), len(s)))
     if not _precondition(S, Z):
         return False
     left, direction, product, last = s.copy(), np.zeros(len(s)), np.empty(len(s)), np.inf
@@ -139,26 +206,21 @@ def _conjugate_gradients(s: np.ndarray, Z: np.ndarray, S: np.ndarray) -> bool:
 @routine
 def _solve_over_rows(
     X: np.ndarray,
-    columns: np.ndarray,
+    rows: np.ndarray,
     h: np.ndarray,
     band: np.ndarray,
     d: np.ndarray,
-    real: type,
     solve_inner: Callable[..., bool],
 ) -> bool:
     """Woodbury's identity: with M = LL', Z = inv(L) X' sqrt(h) and w = inv(L) rhs,
-    d = inv(L') (w - Z inv(I + Z'Z) Z'w). Only rows with h > 0 take part, and `band` holds L.
-    Z is stored as `real`. That only perturbs X: its products are in double precision."""
-    m, k = len(columns), 0
-    rows, roots = np.empty(len(h), np.uint64), np.empty(len(h))
-    for i in range(len(h)):
-        if h[i] > 0:
-            rows[k], roots[k] = i, math.sqrt(h[i])
-            k += 1
-    Z: np.ndarray = np.empty((m, k), real)
-    S, s, w = np.empty((k, k)), np.zeros(k), d.copy()
-    _whiten(Z, w, s, X, columns, rows, roots, band)
-    if k and not solve_inner(s, Z, S):
+    d = inv(L') (w - Z inv(I + Z'Z) Z'w). X holds the `rows` with h > 0, and `band` holds L.
+    Z has the precision of X. That only perturbs X: its products are in double precision."""
+    m, k = len(X), len(rows)
+    Z, roots, s, w = np.empty((m, k), X.dtype), np.empty(k, X.dtype), np.zeros(k), d.copy()
+    for i in range(k):
+        roots[i] = math.sqrt(h[rows[i]])
+    _whiten(Z, w, s, X, roots, band)
+    if k and not solve_inner(s, Z):
         return False
     for a in range(m):
         d[a] = w[a] - dot(s, Z[a])
@@ -189,26 +251,33 @@ def solve_newton(
     columns: np.ndarray,
     over_columns: bool,
     gram: Gram,
+    curved: Curved,
     h: np.ndarray,
     band: np.ndarray,
     least: np.ndarray,
     d: np.ndarray,
 ) -> bool:
     """Replace the right side d by the solution, and h by the curvature that was used."""
-    m, k = len(columns), 0
+    m, k, rows = len(columns), 0, np.empty(len(h), np.uint64)
     for i in range(len(h)):
-        k += h[i] > 0
+        if h[i] > 0:
+            rows[k] = i
+            k += 1
     renewed = k if data.q == 1 else k / 5  # about how many rows of the Gram matrix a step changes
     if m > len(gram.columns) or (
         not over_columns and k * k * (m + k / 3) < m * m * (renewed + m / 3)
     ):
         _factorise_band(band, least)
-        large = k >= _ITERATIVE_ROWS and m >= _ITERATIVE_RATIO * k
-        if large and _solve_over_rows(
-            data.X, columns, h, band, d, np.float32, _conjugate_gradients
-        ):
-            return True
-        return _solve_over_rows(data.X, columns, h, band, d, np.float64, _cholesky)
+        if len(data.X32) and k >= _ITERATIVE_ROWS and m >= _ITERATIVE_RATIO * k:
+            _update(curved, data.X32, columns, h, k)
+            if _solve_over_rows(curved.X, curved.rows[:k], h, band, d, _conjugate_gradients):
+                return True
+        X = np.empty((m, k))
+        for a in range(m):
+            column, out = data.X[columns[a]], X[a]
+            for i in range(k):
+                out[i] = column[rows[i]]
+        return _solve_over_rows(X, rows[:k], h, band, d, _cholesky)
     update_gram(gram, data.X, columns, h, 0.0 if data.q == 1 or data.q == 2 else 0.2)
     assign(h, gram.h)
     return _solve_over_columns(gram, columns, band, d)

@@ -8,7 +8,7 @@ from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.gram import Gram, forget
 from asymlasso.solver.linalg import add, assign, clear, correlate, dot, subtract_fit
 from asymlasso.solver.loss import curvatures, slopes
-from asymlasso.solver.newton import solve_newton
+from asymlasso.solver.newton import Curved, solve_newton
 from asymlasso.solver.prox import Live, add_hessian, predict, project
 from asymlasso.solver.types import Task
 
@@ -39,6 +39,7 @@ class Iterate(NamedTuple):
     g: np.ndarray  # X'u
     u_guess: np.ndarray  # u and mu as the last step predicted them
     mu_guess: np.ndarray
+    curved: Curved  # for wide data
 
 
 class Step(NamedTuple):
@@ -140,7 +141,7 @@ def _direction(
     add_hessian(band, penalty, live, task.lam, work.place, now.stiffness, at.s, at.mu_guess)
     curvatures(h, at.z, at.u, at.u_guess, now.moreau, data.tau, data.q)
     assign(d, downhill)
-    solved = solve_newton(data, work.columns, now.over_columns, gram, h, band, least, d)
+    solved = solve_newton(data, work.columns, now.over_columns, gram, at.curved, h, band, least, d)
     if not (solved and dot(d, downhill) > 0):
         return 0.0
     for a, k in enumerate(work.columns):
