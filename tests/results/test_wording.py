@@ -102,3 +102,13 @@ def test_slow_work_shows_progress_in_a_terminal_only(monkeypatch, terminal):
         for _ in range(500 if terminal else 5):
             time.sleep(0.01 * (not screen.getvalue()))
     assert ("fitting" in screen.getvalue()) == terminal
+
+
+def test_a_fit_that_predicts_worse_than_no_groups_says_so():
+    X, y = problem()
+    assert "predicted worse" not in notes(X, y)
+    date = np.linspace(-1, 1, len(y))
+    trend = np.polynomial.legendre.legvander(date, 7)[:, 1:]
+    noise = np.random.default_rng(1).normal(size=len(y)) / 10
+    options = {"groups": [0] * 7, "cv_scheme": "blocked", "refit": True}
+    assert "predicted worse" in notes(trend, np.sin(9 * date) + noise, **options)

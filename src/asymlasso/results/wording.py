@@ -13,6 +13,7 @@ from asymlasso.results.text import plain_text
 
 _FEW_BEYOND = 50  # rows beyond a fit, below which their number is worth saying
 _MOST_NAMES = 8
+_WORSE = 1.1  # times the loss without groups: more than cross-validation adds by chance
 TUNING = {
     "cv": "chosen by cross-validation",
     "bic": "chosen by BIC",
@@ -40,7 +41,7 @@ def named(names: Iterable[object], most: int = _MOST_NAMES) -> str:
 
 def findings(analysis: Analysis, level: float = 0.95) -> list[str]:
     """How the rows were treated, what kind of fit came back, and what its intervals are."""
-    parts = _dependence, _shrunken, _dropped, _errors, _tails, _aliased
+    parts = _dependence, _shrunken, _poor_prediction, _dropped, _errors, _tails, _aliased
     found = [sentence for part in parts for sentence in part(analysis)]
     return [*found, *_withheld(analysis, level), *_coding(analysis)]
 
@@ -77,6 +78,16 @@ def _shrunken(analysis: Analysis) -> Iterator[str]:
             "model would drop carry signal together, and keeping them lowers the cross-validated "
             "loss. Use this fit to predict, but do not read its groups as the ones that matter. "
             "Setting refit to true gives the sparse model."
+        )
+
+
+def _poor_prediction(analysis: Analysis) -> Iterator[str]:
+    losses = [(result, result.performance()) for result in analysis.results if result.tuning]
+    if poor := [r for r, loss in losses if loss["cv_loss"] > _WORSE * loss["cv_null_loss"]]:
+        yield (
+            f"Held-out rows are predicted worse than with no groups{_where(analysis, poor)}. "
+            "The fit describes these rows, but do not use it to predict others. The usual cause is "
+            "a spline or a trend that had to be extrapolated."
         )
 
 
