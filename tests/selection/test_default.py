@@ -11,6 +11,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from asymlasso import AdaptiveGroupLasso, solve_path
 from asymlasso.errors import InputError
 from asymlasso.loss import mean_loss
+from asymlasso.sample import Sample
+from asymlasso.selection import fit_pilots
+from asymlasso.settings import Settings
 
 
 def draw(seed, n, p):
@@ -165,3 +168,22 @@ def test_a_response_that_floating_point_cannot_hold_is_named_as_the_cause():
 def test_a_perfect_fit_attains_the_level_one_half():
     _, X = draw(0, 100, 3)
     assert AdaptiveGroupLasso(q=1).fit(X, X[:, 0] / 3 - X[:, 1]).attained_level_ == 0.5
+
+
+@pytest.mark.parametrize("q", [1, 1.5])
+def test_a_tall_pilot_that_starts_from_thinned_rows_ends_where_a_cold_one_does(q, monkeypatch):
+    rng, X = draw(0, 6000, 4)
+    sample, settings = Sample.create(X, X[:, 0] + rng.standard_t(3, 6000)), Settings(tau=0.7, q=q)
+    thinned = fit_pilots(sample, None, settings)
+    monkeypatch.setattr("asymlasso.selection.pilot._THIN_ROWS", np.inf)
+    cold = fit_pilots(sample, None, settings)
+    np.testing.assert_allclose(thinned.lam, cold.lam, rtol=0.1)
+    np.testing.assert_allclose(thinned.coef, cold.coef, atol=3e-3)
+
+
+def test_tall_data_find_a_faint_group_beside_strong_ones():
+    rng, X = draw(1, 30_000, 8)
+    y = 30 * X[:, 0] + X[:, 1] + 0.05 * X[:, 2] + rng.normal(size=30_000)
+    model = AdaptiveGroupLasso(tau=0.7).fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0, 1, 2]
+    assert model.selection_.fit.penalised_coef[2] != 0

@@ -156,8 +156,8 @@ def _predict(run: Run, lam: float) -> None:
 
 
 @kernel
-def _perfect(run: Run) -> bool:
-    return run.data.q == 1 and loss(run.point.r, 0.5, 1.0) < _PERFECT * len(run.point.r)
+def _perfect(r: np.ndarray, q: float) -> bool:
+    return q == 1 and loss(r, 0.5, 1.0) < _PERFECT * len(r)
 
 
 @kernel
@@ -182,7 +182,7 @@ def _solve(
     spread = typical_residual(point.r, data.q)
     distance = min(max(history.miss[0] * stride, _LEAST_DISTANCE), 1.0)
     # A perfect fit stays optimal as lambda falls. With a smaller gap it also stays certified.
-    aim = accuracy.aim / 10 if _perfect(run) else accuracy.aim
+    aim = accuracy.aim / 10 if _perfect(point.r, data.q) else accuracy.aim
     needed = Accuracy(aim, accuracy.tol, accuracy.max_iter, accuracy.stop)
     retries, last_resort, room = 0, False, history.room
     while True:
@@ -206,7 +206,7 @@ def _solve(
         if good_enough or retries == _RETRIES or run.steps[i] >= accuracy.max_iter:
             break
         retries += 1
-        spread = _FINER * spread if _perfect(run) else spread
+        spread = _FINER * spread if _perfect(point.r, data.q) else spread
         last_resort = retries == _RETRIES and gap > accuracy.tol
     history.miss[0] = mean_distance(point.r, history.r[0]) / (spread * stride)
     return gap <= accuracy.aim or (gap <= accuracy.tol and outcome != FAILED)
@@ -221,7 +221,8 @@ def follow(improve: Callable[..., Any], workspace: Any, run: Run) -> int:
     for i, lam in enumerate(run.lambdas):
         ratio, stride, solved = 1.0, 1.0, False
         # The null model, and at q = 1 a perfect fit, may hold for this lambda too.
-        if last[0] < np.inf and (_perfect(run) or dot(penalised, penalised) == 0):
+        settled = _perfect(run.point.r, run.data.q) or dot(penalised, penalised) == 0
+        if last[0] < np.inf and settled:
             run.gaps[i], last[0] = _gap(run, lam), lam
             stride, solved = _USUAL_STRIDE + run.gaps[i], run.gaps[i] <= run.accuracy.aim
         elif last[0] < np.inf:

@@ -105,7 +105,7 @@ def update_gram(
         for i in range(len(h)):
             gram.h[i] = h[i]
     elif moved:
-        first = 0
+        first = np.int64(0)
         _accumulate(gram, X, rows[:moved], amounts[:moved], first)
         for i in rows[:moved]:
             gram.h[i] = h[i]

@@ -258,7 +258,7 @@ def solve_newton(
     d: np.ndarray,
 ) -> bool:
     """Replace the right side d by the solution, and h by the curvature that was used."""
-    m, k, rows = len(columns), 0, np.empty(len(h), np.uint64)
+    m, k, rows = len(columns), np.int64(0), np.empty(len(h), np.uint64)
     for i in range(len(h)):
         if h[i] > 0:
             rows[k] = i

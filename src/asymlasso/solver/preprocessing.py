@@ -19,6 +19,7 @@ from asymlasso.solver.types import DEAR, Accuracy, Data, Point, Task
 _WIDTH = 5.0  # of the band of near residuals, in multiples of their expected change
 _FEWEST, _MOST = 3, 25  # near rows for each column: fewer do not pin the fit, more are sampled
 _SPARE_COLUMNS = 16  # added to that count, since rows are cheap where columns are few
+_CHEAP = 0.1  # of the rows: solving on these costs less than the passes of one more round
 _SAVING = 3  # the reduced problem must have this many times fewer rows to be worth making
 _CONTRACTION = 0.25  # the error of a step on a sample, as a share of its length
 _GROWTH = 1.5  # of these numbers of rows, after a round that had too few
@@ -56,19 +57,23 @@ def _sample(copies: np.ndarray, data: Data, r: np.ndarray, change: float, share:
     of 1, the near rows are sampled systematically, in proportion to their squared leverage."""
     count, due = 0, 0.5
     for i in range(len(r)):
-        chance = 1.0 if share == 1 else min(share * data.leverage[i] ** 2, 1.0)
-        due += chance * (abs(r[i]) <= _WIDTH * change * data.leverage[i])
-        taken = due >= 1
-        copies[i] = 1 / chance if taken else 0.0
-        count, due = count + taken, due - taken
+        near = abs(r[i]) <= _WIDTH * change * data.leverage[i]
+        copies[i], count = near, count + near
+    for i in range(len(r) if share < 1 else 0):
+        if copies[i]:
+            chance = min(share * data.leverage[i] ** 2, 1.0)
+            taken = due + chance >= 1
+            copies[i] = 1 / chance if taken else 0.0
+            count, due = count - (not taken), due + chance - taken
     return count
 
 
 @routine
 def _reduce(
     data: Data, point: Point, columns: np.ndarray, copies: np.ndarray, count: int
-) -> tuple[Data, Point]:
-    """The problem and the point on the rows with copies, followed by the sum of the others."""
+) -> tuple[Data, Point, np.ndarray]:
+    """The problem and the point on the rows with copies, followed by the sum of the others; and
+    those rows."""
     n = count + 1
     side = data.tau if data.tau > 0.5 else data.tau - 1  # the sum's slope
     X, y, r, u = np.empty((len(data.X), n)), np.empty(n), np.empty(n), np.empty(n)
@@ -77,6 +82,7 @@ def _reduce(
     for i in range(len(copies)):
         slope[i] = (data.tau - (point.r[i] < 0)) * (1 - copies[i])
         left_out += slope[i] * point.r[i] * (copies[i] == 0)
+    for i in range(len(copies)):  # in a loop of its own, so that the other can use SIMD
         rows[a] = i
         a += copies[i] > 0
     squares = 0.0
@@ -95,19 +101,21 @@ def _reduce(
         norms[k] = data.norms[k] * ((squares + 1) / len(copies)) ** 0.5
     same, spare = (data.tau, data.q, data.free), np.empty((1, n))
     few = Data(X, data.X32, data.X16, n, y, *same, norms, data.floor, spare, data.leverage)
-    return few, Point(point.b.copy(), r, u, point.g, point.mu, point.score)
+    return few, Point(point.b.copy(), r, u, point.g, point.mu, point.score), rows[:count]
 
 
 @kernel
-def _accept(point: Point, data: Data, trial: Point, r: np.ndarray, copies: np.ndarray) -> float:
-    """Move to the reduced problem's solution, whose residuals on all rows are r.
-    Returns the loss that the sum has missed, on the rows that have changed their sign."""
-    missed, a = 0.0, 0
+def _accept(point: Point, tau: float, trial: Point, r: np.ndarray, rows: np.ndarray) -> float:
+    """Move to the solution of the problem on these rows, whose residuals on all rows are r.
+    Returns the loss that the sum has missed, on the other rows that have changed their sign."""
+    missed = 0.0
+    for i in rows:
+        point.r[i] = r[i]
     for i in range(len(r)):
-        near = copies[i] > 0
-        point.u[i] = trial.u[a] if near else data.tau - (point.r[i] < 0)
-        missed += abs(r[i]) * (not near and point.u[i] * r[i] < 0)
-        a += near
+        point.u[i] = tau - (point.r[i] < 0)
+        missed += abs(r[i]) * (point.u[i] * r[i] < 0)
+    for a, i in enumerate(rows):
+        point.u[i] = trial.u[a]
     assign(point.b, trial.b)
     assign(point.r, r)
     return missed
@@ -132,11 +140,12 @@ def preprocessed(
             break
         change, near = _band(data, point.r, change, fewest)
         # Rows on the fit have no one slope for the sum to take, so they cannot be sampled.
-        share = 1.0 if near <= 2 * most or heavily_tied(point.r) else most / near
+        few_enough = near <= max(2 * most, _CHEAP * len(r))
+        share = 1.0 if few_enough or heavily_tied(point.r) else most / near
         if near < fewest or _SAVING * share * near > len(r):
             break
         count = _sample(copies, data, point.r, change, share)
-        few, trial = _reduce(data, point, work.columns, copies, count)
+        few, trial, rows = _reduce(data, point, work.columns, copies, count)
         # The first round is at the task's own distance. Later ones are up to 100 times closer.
         distance = min(max(change / task.spread, task.distance / 100), 1.0)
         distance = task.distance if share == 1 and steps == 0 else distance
@@ -158,7 +167,7 @@ def preprocessed(
             change, most = 3 * change, int(_GROWTH * most)
         elif share < 1 and after > before * (1 - accuracy.aim):  # the sample was too noisy
             change, most = min(2 * change, max(moved / 2, change / 100)), int(_GROWTH * most)
-        elif _accept(point, data, trial, r, copies) <= allowed and share == 1:
+        elif _accept(point, data.tau, trial, r, rows) <= allowed and share == 1:
             return DEAR, steps
         else:  # a step that has left the band is less accurate
             change = _CONTRACTION * moved * (1 if moved < 2 * change else 2)

@@ -221,7 +221,7 @@ def _candidates(tableau: Tableau, costs: Costs, left: np.ndarray) -> tuple[np.nd
     for j in range(m):
         batch[count] = j
         count += last < 0 or not _earlier(ascent, last, j)
-    return batch[:count], -ascent[last] if count < m else 0.0
+    return batch[:count], float(-ascent[last]) if count < m else 0.0
 
 
 @routine
