@@ -50,7 +50,7 @@ def outcomes(case, tau, q, replications, first=0):
     for data, sample, folds, truth in case.runs(tau, q, replications, first):
         terms, truth = np.eye(len(truth))[:3], truth[:3]
         fit, settings = fitted(case, data, sample, folds, tau, q)
-        found = inference.infer(sample, fit, settings).intervals(0.95, terms)
+        found = inference.Inference(sample, fit, settings).intervals(0.95, terms)
         covered = (found.lower <= truth) & (truth <= found.upper)
         runs.append([covered, found.withheld == "", np.abs(found.estimate - truth) < 1e-7])
     return np.transpose(runs)

@@ -8,7 +8,7 @@ from fits import barro, engel, factor, inferred, normal
 from scipy import optimize, stats
 
 from asymlasso.errors import InputError
-from asymlasso.inference import infer, scores
+from asymlasso.inference import Inference, scores
 from asymlasso.inference.intervals import _critical_values
 from asymlasso.inference.sandwich import unpenalised
 from asymlasso.loss import psi
@@ -184,7 +184,7 @@ def test_a_shrunken_fit_gets_the_intervals_of_the_full_model_or_none(n):
         normal(n, 8, slopes=np.eye(8)[0] * 3),
         Settings.create("group_lasso", lam=0.1),
     )
-    found = infer(sample, select(sample, make_folds(n), settings).fit, settings)
+    found = Inference(sample, select(sample, make_folds(n), settings).fit, settings)
     assert found.shrunken
     if n == 100:
         np.testing.assert_allclose(bounds(found)[1], bounds(inferred(sample))[1], rtol=1e-5)

@@ -4,7 +4,7 @@ from asymlasso.inference.conformal import Calibration, calibrate, predict_interv
 from asymlasso.inference.hypotheses import equality_p_values
 from asymlasso.inference.resampling import p_values, selection_frequencies
 from asymlasso.inference.sandwich import standard_errors
-from asymlasso.inference.terms import Inference, Intervals, infer
+from asymlasso.inference.terms import Inference, Intervals
 
 __all__ = [
     "Calibration",
@@ -12,7 +12,6 @@ __all__ = [
     "Intervals",
     "calibrate",
     "equality_p_values",
-    "infer",
     "p_values",
     "predict_interval",
     "selection_frequencies",

@@ -18,9 +18,7 @@ _BIASED = 2.0  # in simulations, this value of `_bias` goes with a bias of half 
 # Rows with under this share of the typical influence do not help a sign test, if together they have
 # under this share of the variance: they would cross the fit only absurdly far away.
 _SLIGHT = 0.1
-_SPARE = (
-    0.2  # of a typical row's influence: how far a score must be able to pass its critical value
-)
+_SPARE = 0.2  # of a typical row's influence: by this a score must be able to pass its limit
 
 
 def far_tail(sandwich: Sandwich) -> bool:

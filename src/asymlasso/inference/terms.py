@@ -200,7 +200,3 @@ class Inference:
         lower = np.minimum(centre - margins[:, 0], estimate)
         upper = np.maximum(centre + margins[:, 1], estimate)
         return Intervals(estimate, errors, lower, upper, withheld, bootstrapped)
-
-
-def infer(sample: Sample, fit: Fit, settings: Settings) -> Inference:
-    return Inference(sample, fit, settings)

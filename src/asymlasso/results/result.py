@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from asymlasso.errors import ConvergenceError
-from asymlasso.inference import Calibration, Inference, calibrate, infer
+from asymlasso.inference import Calibration, Inference, calibrate
+from asymlasso.inference.sandwich import can_fit
 from asymlasso.loss import mean_loss
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, Tuning, attained_level, fit_blocks
@@ -80,7 +81,7 @@ class Result:
 
     @cached_property
     def inference(self) -> Inference:
-        return infer(self.sample, self.fit, self.settings)
+        return Inference(self.sample, self.fit, self.settings)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -90,7 +91,7 @@ class Result:
         """The unpenalised fit with the flagged groups added, or this one if there can be none."""
         added = groups & ~self.selected
         blocks = np.where(added, self.fit.blocks.max() + added.cumsum(), self.fit.blocks)
-        if added.any() and 2 * (blocks[self.sample.groups] >= 0).sum() <= len(self.sample.y):
+        if added.any() and can_fit(self.sample, blocks):
             with suppress(ConvergenceError):  # only a figure's open points are lost
                 fit = fit_blocks(self.sample, blocks, self.settings)
                 return replace(self, fit=fit, tuning=None)
