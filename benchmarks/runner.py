@@ -77,8 +77,9 @@ def execute(command, time_limit):
     return process.stdout
 
 
-def run(solver, problem, stored, options, tolerance=None, lambdas=None, repeat_for=2.0):
-    """The solver's result, with its best time of as many runs as start in `repeat_for` seconds."""
+def run(solver, problem, stored, options, tolerance=None, lambdas=None, repeat_for=2.0, runs=1):
+    """The solver's result, with its best time of as many runs as start in `repeat_for` seconds.
+    A Python solver makes at least `runs`."""
     job = stored | {
         **{name: getattr(problem, name) for name in ("tau", "q", "size", "fusion", "l1")},
         "packages": solver.packages,
@@ -86,6 +87,7 @@ def run(solver, problem, stored, options, tolerance=None, lambdas=None, repeat_f
         "tolerance": tolerance,
         "lambdas": None if lambdas is None else list(lambdas),
         "repeat_for": repeat_for,
+        "least_runs": runs,
     }
     Path(job["job"]).write_text(json.dumps(job))
     interpreter = (INTERPRETERS | vars(options))[solver.environment]

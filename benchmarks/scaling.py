@@ -76,7 +76,7 @@ def measure_growth(name, options):
                 row = {"series": name, "q": q, "rows": rows, "columns": columns}
                 problem = Problem("", series.tau, q, size=GROUP_SIZE)
                 try:
-                    row |= run(series.solver, problem, stored, options, repeat_for=1)
+                    row |= run(series.solver, problem, stored, options, repeat_for=0, runs=2)
                     print(
                         f"{name}, {rows} x {columns}, q {q:g}: {row['seconds']:.3g} s",
                         file=sys.stderr,
@@ -90,20 +90,22 @@ def growth_table(results):
     results = results.sort_values(["series", "q", "rows", "columns"])
     x_mb = results["rows"] * results["columns"] * 8 / 1e6
     # Python and its libraries take the same memory at any size, which would flatter the ratio.
-    costs = pd.DataFrame(
-        {"size": x_mb, "time": results["seconds"], "memory": x_mb + results["added_mb"]}
-    )
+    costs = pd.DataFrame({"size": x_mb, "memory": x_mb + results["added_mb"]})
+    costs = costs.assign(once=results["first_seconds"], time=results["seconds"])
     steps = np.log10(costs).groupby([results["series"], results["q"]]).diff()
-    tenfold = 10 ** steps[["time", "memory"]].div(steps["size"], axis=0)
+    tenfold = 10 ** steps[["once", "time", "memory"]].div(steps["size"], axis=0)
     results, runs = number_runs(results.join(tenfold).assign(x_mb=x_mb))
-    header = ["task", "q", "rows", "columns", "seconds", "growth", "peak MB", "growth"]
+    header = ["task", "q", "rows", "columns", "first run, s", "growth", "best of two, s", "growth"]
+    header += ["peak MB", "growth", "peak / size of X", "run"]
     rows = [
         [
             SERIES[row.series].title,
             f"{row.q:g}",
             f"{row.rows:,}",
             f"{row.columns:,}",
-            rounded(row.seconds) or f"no result: {row.failure}",
+            rounded(row.first_seconds) or f"no result: {row.failure}",
+            rounded(row.once, unit="x"),
+            rounded(row.seconds),
             rounded(row.time, unit="x"),
             rounded(row.peak_mb, 4),
             rounded(row.memory, unit="x"),
@@ -112,7 +114,7 @@ def growth_table(results):
         ]
         for row in results.itertuples()
     ]
-    return f"{markdown([*header, 'peak / size of X', 'run'], rows)}\n\n{runs}"
+    return f"{markdown(header, rows)}\n\n{runs}"
 
 
 def wall_seconds(python, command, empty_cache):
@@ -172,8 +174,8 @@ def main():
     compile_kernels()
     rows = [row for name in SERIES if name in options.only for row in measure_growth(name, options)]
     if rows:
-        names = ["series", "q", "rows", "columns", "seconds", "peak_mb", "added_mb", "failure"]
-        results = pd.DataFrame(rows, columns=[*names, "version"])
+        names = ["series", "q", "rows", "columns", "first_seconds", "seconds", "peak_mb"]
+        results = pd.DataFrame(rows, columns=[*names, "added_mb", "failure", "version"])
         report("growth", results, growth_table, ["series", "q"])
     if "start-up" in options.only:
         report("start-up", pd.DataFrame(measure_start_up(options)), start_up_table, ["task"])

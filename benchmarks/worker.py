@@ -155,10 +155,11 @@ def main(job):
     resident = megabytes("VmRSS")
     deadline = time.perf_counter() + job.repeat_for
     result = timed(solve, X, y, job)
-    peak = megabytes("VmHWM")
-    while time.perf_counter() < deadline:
-        result["seconds"] = min(result["seconds"], timed(solve, X, y, job)["seconds"])
+    peak, times = megabytes("VmHWM"), [result["seconds"]]
+    while time.perf_counter() < deadline or len(times) < job.least_runs:
+        times.append(timed(solve, X, y, job)["seconds"])
 
+    result |= {"seconds": min(times), "first_seconds": times[0]}
     result |= {"peak_mb": peak, "added_mb": peak - resident, "version": ", ".join(versions)}
     Path(job.out).write_text(json.dumps(result, default=lambda array: array.tolist()))
 
