@@ -46,11 +46,11 @@ class Models:
         used = (np.bincount(groups, kept) > 0) | self.controls
         kept = kept | self.controls[groups] if self.sparse else used[groups]
         tied = tied & used[1:] & used[:-1]
-        run = np.append(0, np.cumsum(~tied))
         if not tied.any():
             columns = np.flatnonzero(kept & self.varies)
             parameter = np.arange(len(columns))
         else:  # a block keeps a position only if each of its groups does
+            run = np.append(0, np.cumsum(~tied))
             slot = run[groups] * self.table.shape[1] + self.position
             kept = np.bincount(slot, kept)[slot] == np.bincount(run)[run[groups]]
             columns = np.flatnonzero(kept & (np.bincount(slot, self.varies)[slot] > 0))
@@ -59,7 +59,9 @@ class Models:
         kept = np.zeros(len(groups), bool)
         kept[columns] = True
         used = (np.bincount(groups, kept) > 0) | self.controls
-        blocks = np.where(used, np.cumsum(used & np.append(True, ~tied)) - 1, -1)
+        first_of_block = used.copy()
+        first_of_block[1:] &= ~tied
+        blocks = np.where(used, first_of_block.cumsum() - 1, -1)
         size = int(parameter.max(initial=-1)) + 1
         return Model(blocks.tobytes() + kept.tobytes(), kept, blocks, columns, parameter, size)
 

@@ -20,8 +20,9 @@ from asymlasso.settings import Settings
 GENEROSITY, _NULL_LEVEL = 0.5, 0.1
 _SETTLED, _MOST_ROUNDS = 0.9, 20  # lambda has settled once it falls by less than a tenth
 _LONGEST_STEP = 0.1  # of lambda at a time: the solver is slow after a longer one
-# On tall data, the pilot of every tenth row is the start, if that leaves enough for each column.
-_THINNING, _THIN_ROWS = 10, 8
+# On tall data, the pilot of a tenth of the rows is the start, if they are enough for each
+# column. They come in short runs, which are quicker to read than single rows.
+_THINNING, _THIN_ROWS, _RUN = 10, 8, 32
 _GRID = Grid(0.7, 2, 6)  # of a cross-validated pilot: coarse, as it only sets weights
 _INNER_FOLDS = 5  # at most
 
@@ -77,6 +78,8 @@ def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
     share = fitter.row_weights(split.train)
     share, rows = share / share.sum(), np.count_nonzero(share)
     factor = generosity * _null_score(fitter) * np.sqrt(share @ share)
+    if s.q > 1 and 2 * np.count_nonzero(weights) < len(y):  # few rows, which `target` reads often
+        Z, y, weights = Z[weights > 0], y[weights > 0], weights[weights > 0]
 
     def target(beta: np.ndarray, intercept: float) -> float:
         if s.q == 1:
@@ -86,7 +89,7 @@ def pivotal_pilot(fitter: Fitter, split: Split, generosity: float) -> Pilot:
 
     path = FoldPath(fitter, plain_weights(fitter), split, "pilot")
     if np.count_nonzero(weights) > _THINNING * _THIN_ROWS * (Z.shape[1] + 50):
-        few = (share > 0) & (np.cumsum(share > 0) % _THINNING == 0)
+        few = (share > 0) & (np.cumsum(share > 0) // _RUN % _THINNING == 0)
         beta, intercept, _, _ = pivotal_pilot(fitter, split._replace(train=few), generosity)
         if lam := target(beta, intercept):
             path.extend(np.array([lam]), (beta, intercept))

@@ -43,6 +43,14 @@ class Quadratic:
         self.fall = self.unit * float(pull @ self.inverse[:-1, :-1] @ pull) if by_scores else 0.0
         self.parameter = np.full(len(model.kept) + 1, model.size)
         self.parameter[model.columns] = model.parameter
+        self._larger: dict[bytes, Quadratic] = {}
+
+    def with_term(self, term: Term) -> "Quadratic":
+        """The fit by scores of the model with one more term. Additions and swaps share it."""
+        if (key := term.plus.tobytes() + term.minus.tobytes()) not in self._larger:
+            model = term.added(self.refit.fitter.models, self.model)
+            self._larger[key] = Quadratic(self.refit, model, by_scores=True)
+        return self._larger[key]
 
     @property
     def beta(self) -> np.ndarray:
@@ -97,6 +105,7 @@ class Quadratic:
         variance[variance <= 100 * _ALIASED * scaling.variance] = np.inf
         return scores - self.regression @ model.merged(scores[model.columns]), variance
 
+    @cached_property
     def shortlist(self) -> list[Outsider]:
         """The terms outside the model whose scores are the furthest above their null means."""
         models, scaling, model = self.refit.fitter.models, self.refit.fitter.scaling, self.model

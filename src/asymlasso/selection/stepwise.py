@@ -66,6 +66,10 @@ class _Step:
         return Quadratic(self.refit, self.model)
 
     @cached_property
+    def scored(self) -> Quadratic:
+        return Quadratic(self.refit, self.model, by_scores=True)
+
+    @cached_property
     def terms(self) -> Terms:
         return Terms.of(self.models, self.model)
 
@@ -125,10 +129,10 @@ class _Step:
                 yield Move(terms[i].removed(self.models, self.model), thresholds[i])
 
     def additions(self) -> Iterator[Move]:
-        base, found = Quadratic(self.refit, self.model, by_scores=True), []
-        for term, rough, _ in base.shortlist():
+        base, found = self.scored, []
+        for term, rough, _ in base.shortlist:
             if SLACK**2 * rough > self.critical(term):
-                fit = Quadratic(self.refit, term.added(self.models, self.model), by_scores=True)
+                fit = base.with_term(term)
                 if SLACK * (score := fit.fall - base.fall) > self.critical(term):
                     found.append((self.critical(term) - score, Move(fit.model, 0.0, term)))
         return (move for _, move in sorted(found, key=itemgetter(0)))
@@ -141,18 +145,22 @@ class _Step:
         return SMOOTHING * window(r, self.model.size)[0] if is_kinked else 0.0
 
     def smoothed(self, width: float) -> Quadratic:
-        return Quadratic(self.refit.smoothed(width) if width else self.refit, self.model, True)
+        return Quadratic(self.refit.smoothed(width), self.model, True) if width else self.scored
 
     def swaps(self) -> Iterator[Move]:
         base, found = self.smoothed(self.width), []
         weakest = base.wald(self.terms).min(initial=np.inf)
-        for term, rough, novelty in base.shortlist() if self.terms else ():
+        criticals = np.array([self.critical(term) for term in self.terms])
+        for term, rough, novelty in base.shortlist if self.terms else ():
             if weakest * novelty > _DISPLACES * rough:
                 continue
-            fit = Quadratic(base.refit, term.added(self.models, self.model), by_scores=True)
-            others = Terms.of(self.models, fit.model) if self.models.linked.any() else self.terms
+            fit = base.with_term(term)
+            others = self.terms
+            if self.models.linked.any():  # the new term may have changed the blocks
+                others = Terms.of(self.models, fit.model)
+                criticals = np.array([self.critical(other) for other in others])
             excess = fit.wald(others) - SLACK * (fit.fall - base.fall) + self.critical(term)
-            for other, margin in zip(others, excess - [*map(self.critical, others)], strict=True):
+            for other, margin in zip(others, excess - criticals, strict=True):
                 if margin < 0 and not other.overlaps(term):
                     found.append((margin + (SLACK - 1) * fit.fall, term, fit.model, other))
         for _, term, model, other in sorted(found, key=itemgetter(0)):

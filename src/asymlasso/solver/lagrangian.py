@@ -115,7 +115,7 @@ def _augment(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
     at, flat = _start(task, point, live), _flatness(task, point.b)
     trial = Point(at.b.copy(), at.r.copy(), at.u, at.g, at.mu.copy(), point.score)
     sigma = good_sigma = _FIRST_SIGMA / task.distance
-    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, np.int64(0)
+    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, 0
     while budget > 0 and gap > accuracy.aim and not accuracy.stop[0]:
         now = _round(task, live, at, sigma, flat, stalls)
         steps = minimise(task, gram, now, at, min(budget, _STEPS_A_ROUND))

@@ -35,8 +35,10 @@ def fit_unpenalised(
     """The fit of all columns, as a path of one row. Collinear ones get the least norm."""
     weights = Weights(np.zeros(X.shape[1], np.int64), np.zeros(1))
     problem = Problem(X, y, sample_weight, weights, tau, q, fit_intercept)
-    # Least squares is exact at once, and without a dual point it needs no copy of X.
-    path = Solver(problem, tol, max_iter, precise=(tau, q) != (0.5, 2)).solve(np.ones(1), start)
+    # Least squares is exact at once: it needs no start and, without a dual point, no copy of X.
+    iterative = (tau, q) != (0.5, 2)
+    solver = Solver(problem, tol, max_iter, precise=iterative)
+    path = solver.solve(np.ones(1), start if iterative else None)
     return replace(path, lambdas=np.zeros(1))
 
 

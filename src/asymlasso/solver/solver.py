@@ -29,7 +29,8 @@ _LOCK = threading.Lock()
 _HUGE = 1e100  # a lambda at which every penalised coefficient is 0
 _EXACT = 1e-13  # the gap to aim for where precision is cheap
 _SMOOTH_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
-_LONG = 2e6  # entries of X times lambdas, from which one call may take seconds
+# Entries of X times lambdas, from which one call may take seconds. Proximal Newton is far quicker.
+_LONG, _LONG_SMOOTH = 2e6, 2e8
 _TIED = 1e-9  # a smaller residual, in units of the spread of y, is 0
 
 Start = tuple[np.ndarray, float]  # coefficients and an intercept
@@ -60,7 +61,8 @@ def _quantile(values: np.ndarray, weights: np.ndarray, tau: float) -> float:
 
 def _interruptibly(method: Callable[..., int], run: Run, workspace: Any) -> int:
     """Compiled code takes no signals, so it runs on a thread while this one waits for them."""
-    short = run.data.X.size * len(run.lambdas) < _LONG
+    limit = _LONG_SMOOTH if method is follow_by_proximal_newton else _LONG
+    short = run.data.X.size * len(run.lambdas) < limit
     if short or threading.current_thread() is not threading.main_thread():
         return method(run, workspace)
     method(run._replace(lambdas=run.lambdas[:0]), workspace)  # compiles, where Ctrl-C can stop it
