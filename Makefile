@@ -9,7 +9,7 @@ all: .venv/installed
 
 test: .venv/installed
 	$(RUN) python -c 'from asymlasso.solver import compile_kernels; compile_kernels()'
-	$(RUN) pytest --numprocesses auto --dist loadfile
+	$(RUN) pytest --numprocesses auto --dist loadgroup
 
 lint: .venv/installed
 	$(RUN) ruff check .

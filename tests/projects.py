@@ -63,6 +63,7 @@ class Project:
         self.folder = Path(folder)
         self.package = self.folder / "code" / "asymlasso"
         self.environment = os.environ | {"PYTHONPATH": str(self.package.parent)}
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each job compiles the package
 
     @classmethod
     def create(cls, folder, **keys):
