@@ -122,6 +122,7 @@ def speed_figure(results):
     ratios.barh(at, peers["ratio"] - 1, left=1, height=0.6, color=blue)
     ratios.axvline(1, color="black", linewidth=0.8)
     ratios.set(xscale="log", xlabel=f"peer's time / {OURS.name}'s time")
+    ratios.set_xlim(left=0.5)  # so that a loss shows too
     for axes in (times, ratios):
         axes.grid(axis="x", color="0.9")
         axes.set_axisbelow(True)
