@@ -14,7 +14,7 @@ from asymlasso.inference.density import curvatures
 from asymlasso.inference.dependence import Dependence, bandwidth
 from asymlasso.inference.design import ModelDesign, model_design
 from asymlasso.inference.scale import fit_scale
-from asymlasso.loss import psi
+from asymlasso.loss import median, psi
 from asymlasso.sample import Sample
 from asymlasso.selection import Fit, fit_blocks
 from asymlasso.selection.threads import one_blas_thread
@@ -35,14 +35,15 @@ def weighted_rows(sample: Sample) -> Sample:
 
 def typical_size(values: np.ndarray, floor: float = 0.0) -> float:
     """The median of the sizes above `floor`, or 0. Neither outliers nor many zeros move it."""
-    sizes = np.abs(values[np.abs(values) > floor])
-    return float(np.median(sizes)) if len(sizes) else 0.0
+    sizes = np.abs(values)
+    sizes = sizes[sizes > floor]
+    return median(sizes) if len(sizes) else 0.0
 
 
 def exact_zeros(r: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Residuals, with 0 for the rows that the fit passes through."""
     rounding = _ROUNDING * typical_size(y)
-    noise = _SOLVED * typical_size(y - np.median(y))
+    noise = _SOLVED * typical_size(y - median(y))
     typical = typical_size(r, max(noise, rounding))
     return np.where(np.abs(r) > max(_ON_FIT * typical, rounding), r, 0.0) * (typical > 0)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from asymlasso.loss import median
+
 _STEPS = 8  # of Fisher scoring; a rough fit is enough
 _CAP = 4.0  # times sigma_i: a larger residual counts as this large, so that outliers do not rule
 # exp() extrapolates badly to a few outlying rows. So log sigma_i stays within _RANGE of its mean,
@@ -29,11 +31,13 @@ def fit_scale(basis: np.ndarray, weights: np.ndarray, residuals: np.ndarray) -> 
     coef, log_sigma = np.zeros(k), np.zeros(n)
     if k == 0 or known.sum() <= k + 1:
         return Scale(coef, (0.0, 0.0), np.ones(n), np.ones(n))
+    size, s = size[known], weights[known]
+    share = s / s.sum()
 
     def scores(log_sigma: np.ndarray) -> np.ndarray:
-        ratio = size[known] / np.exp(log_sigma[known])
-        capped, score = np.minimum(ratio, _CAP * np.median(ratio)), np.zeros(n)
-        score[known] = weights[known] * (capped / np.average(capped, weights=weights[known]) - 1)
+        ratio = size / np.exp(log_sigma[known])
+        capped, score = np.minimum(ratio, _CAP * median(ratio)), np.zeros(n)
+        score[known] = s * (capped / (capped @ share) - 1)
         return score
 
     for _ in range(_STEPS):

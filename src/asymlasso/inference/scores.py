@@ -9,7 +9,6 @@ the sandwich's variance.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from asymlasso.inference.sandwich import Sandwich, balanced_psi, exact_zeros
 from asymlasso.inference.support import tail_share
@@ -83,6 +82,8 @@ def _linear_scores(
 def _linear_bounds(
     sandwich: Sandwich, contrast: np.ndarray, margins: np.ndarray, far: float
 ) -> list[float]:
+    from scipy.optimize import brentq  # slow to import, and most fits have no need of it
+
     scores = _linear_scores(sandwich, contrast[None], np.array([far]))
 
     def excess(step: float, limit: float) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from asymlasso.errors import ConvergenceError, InputError
-from asymlasso.loss import rho
+from asymlasso.loss import median, rho
 from asymlasso.sample import Sample
 from asymlasso.selection.dependence import copies
 from asymlasso.selection.folds import Split, splits
@@ -102,9 +102,9 @@ class Fitter:
     ) -> np.ndarray:
         """For one beta, or a row for each of several."""
         used, Z = np.atleast_2d(beta).any(axis=0), self.scaling.Z
-        if used.mean() < _FEW:
+        if np.count_nonzero(used) < _FEW * used.size:
             Z, beta = Z[:, used], beta[..., used]
-        return self.sample.y[rows] - (beta @ Z.T)[..., rows] - np.expand_dims(intercept, -1)
+        return self.sample.y[rows] - (beta @ Z.T)[..., rows] - np.asarray(intercept)[..., None]
 
     def losses(self, residuals: np.ndarray) -> np.ndarray:
         return rho(residuals, self.settings.tau, self.settings.q)
@@ -116,5 +116,5 @@ class Fitter:
     def spread(self, values: np.ndarray, split: Split) -> float:
         """A median absolute deviation of the values on the training rows, and never 0."""
         values = values[self.row_weights(split.train) > 0]
-        deviations = np.abs(values - np.median(values))
-        return float(np.median(deviations) or deviations.mean() or 1.0)
+        deviations = np.abs(values - median(values))
+        return float(median(deviations) or deviations.mean() or 1.0)

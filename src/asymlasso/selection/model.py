@@ -1,12 +1,17 @@
 """A model is a pattern of zeros and ties. Its refit is the unpenalised fit with that pattern."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from asymlasso.sample import ties
 from asymlasso.selection.scaling import Scaling, positions
 from asymlasso.solver import Weights
+
+T = TypeVar("T")
+_REMEMBERED = 1e6  # parameters times columns, over the models that are kept for another visit
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,13 @@ class Model:
     columns: np.ndarray = field(compare=False)  # the kept ones
     parameter: np.ndarray = field(compare=False)  # for each of those; tied columns share one
     size: int = field(compare=False)  # the number of parameters
+    _derived: dict[Any, Any] = field(default_factory=dict, compare=False)
+
+    def derive(self, function: Callable[[Any, "Model"], T], context: Any) -> T:
+        """`function(context, model)`, computed once: the folds' searches meet the same models."""
+        if function not in self._derived:
+            self._derived[function] = function(context, self)
+        return self._derived[function]
 
     @property
     def tied(self) -> np.ndarray:
@@ -39,9 +51,19 @@ class Models:
         # Each group's columns, padded with the index one past the last column.
         self.table = np.full((len(self.controls), self.position.max() + 1), len(self.groups))
         self.table[self.groups, self.position] = np.arange(len(self.groups))
+        self._known: dict[bytes, Model] = {}
+        self._held = 0
 
     def create(self, kept: np.ndarray, tied: np.ndarray) -> Model:
         """The model that keeps these columns and the controls, and ties these neighbours."""
+        if (model := self._known.get(key := kept.tobytes() + tied.tobytes())) is None:
+            if self._held > _REMEMBERED:
+                self._known, self._held = {}, 0
+            model = self._known[key] = self._build(kept, tied)
+            self._held += (model.size + 1) * len(kept)
+        return model
+
+    def _build(self, kept: np.ndarray, tied: np.ndarray) -> Model:
         groups = self.groups
         used = (np.bincount(groups, kept) > 0) | self.controls
         kept = kept | self.controls[groups] if self.sparse else used[groups]
@@ -67,7 +89,7 @@ class Models:
 
     def padded(self, beta: np.ndarray) -> np.ndarray:
         """A row for each group, padded with zeros."""
-        return np.append(beta, 0)[self.table]
+        return np.concatenate([beta, [0]])[self.table]
 
     def of(self, beta: np.ndarray) -> Model:
         """The model that a penalised fit selects."""

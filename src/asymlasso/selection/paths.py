@@ -61,10 +61,10 @@ class FoldPath:
         vars(self).pop("solver", None)
 
     def _append(self, path: Path) -> None:
-        self.lambdas = np.append(self.lambdas, path.lambdas)
-        self.beta = np.vstack([self.beta, path.coef])
-        self.intercept = np.append(self.intercept, path.intercept)
-        self.gap = np.append(self.gap, path.gap)
+        self.lambdas = np.concatenate([self.lambdas, path.lambdas])
+        self.beta = np.concatenate([self.beta, path.coef])
+        self.intercept = np.concatenate([self.intercept, path.intercept])
+        self.gap = np.concatenate([self.gap, path.gap])
 
 
 def first_least(criterion: np.ndarray) -> int:

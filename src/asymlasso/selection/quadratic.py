@@ -8,6 +8,7 @@ import numpy as np
 from asymlasso.selection.gram import gram
 from asymlasso.selection.likelihood import Refit
 from asymlasso.selection.model import Model
+from asymlasso.selection.scaling import Scaling
 from asymlasso.selection.terms import Term, Terms
 
 SHORTLIST = 8  # terms outside a model that are looked at closely
@@ -21,6 +22,19 @@ class Outsider(NamedTuple):
     novelty: float  # the share of its variance that the model does not explain
 
 
+def _normal_equations(scaling: Scaling, model: Model) -> tuple[np.ndarray, ...]:
+    """The model's rows of the Gram matrix, the inverse of its own part, and each column's place
+    in that. A last row and column of zeros are for the coefficients that are held at 0."""
+    rows = gram(scaling, model.columns)
+    H = model.merged(model.merged(rows[:, model.columns]).T)
+    H.flat[:: model.size + 1] += _ALIASED * H.diagonal() + _TINY
+    inverse = np.zeros((model.size + 1, model.size + 1))
+    inverse[:-1, :-1] = np.linalg.inv(H)
+    parameter = np.full(len(model.kept) + 1, model.size)
+    parameter[model.columns] = model.parameter
+    return rows, inverse, parameter
+
+
 class Quadratic:
     """A model's fit under the quadratic approximation of the loss around a refit.
 
@@ -30,19 +44,13 @@ class Quadratic:
 
     def __init__(self, refit: Refit, model: Model, by_scores: bool = False) -> None:
         self.refit, self.model, self.unit = refit, model, refit.curvature / refit.dispersion
-        self.rows = rows = gram(refit.fitter.scaling, model.columns)
-        H = model.merged(model.merged(rows[:, model.columns]).T)
-        H.flat[:: model.size + 1] += _ALIASED * H.diagonal() + _TINY
-        fitted = model.merged(rows @ refit.beta)
+        scaling = refit.fitter.scaling
+        self.rows, self.inverse, self.parameter = model.derive(_normal_equations, scaling)
+        fitted = model.merged(self.rows @ refit.beta)
         pull = model.merged(refit.scores[model.columns]) / refit.curvature if by_scores else 0.0
-        # With a last row and column of zeros, for the coefficients that are held at 0.
-        self.inverse = np.zeros((model.size + 1, model.size + 1))
-        self.inverse[:-1, :-1] = np.linalg.inv(H)
         self.theta = self.inverse[:, :-1] @ (fitted + pull)
         # How far the loss falls, if the model contains the refit's.
         self.fall = self.unit * float(pull @ self.inverse[:-1, :-1] @ pull) if by_scores else 0.0
-        self.parameter = np.full(len(model.kept) + 1, model.size)
-        self.parameter[model.columns] = model.parameter
         self._larger: dict[bytes, Quadratic] = {}
 
     def with_term(self, term: Term) -> "Quadratic":
@@ -74,9 +82,7 @@ class Quadratic:
         for index, plus, minus in terms.batches:
             contrast = (values[plus] - values[minus])[..., None]
             covariance = self._covariance(self.parameter[plus], self.parameter[minus])
-            statistics[index] = np.sum(
-                contrast * np.linalg.solve(covariance, contrast), axis=(1, 2)
-            )
+            statistics[index] = (contrast * np.linalg.solve(covariance, contrast)).sum(axis=(1, 2))
         return self.unit * statistics
 
     def inflation(self, terms: Terms) -> np.ndarray:
@@ -114,7 +120,7 @@ class Quadratic:
         totals = np.bincount(models.groups, squares) * (model.blocks < 0)
         sizes = np.bincount(models.groups, variance < np.inf)
         columns = [
-            np.flatnonzero((models.groups == j) & models.varies)
+            ((models.groups == j) & models.varies).nonzero()[0]
             for j in _highest(np.sqrt(totals) - np.sqrt(sizes), totals > 0)
         ]
         if models.sparse:

@@ -88,13 +88,13 @@ class _Step:
                 level /= min(math.comb(dimension, d), 1e100)
         return critical_value(d, self.refit.degrees(design_effect), level)
 
-    def thresholds(self, terms: Terms) -> np.ndarray:
-        """The statistic that each of these terms needs to stay in the model.
+    def thresholds(self, terms: Terms, statistic: np.ndarray) -> np.ndarray:
+        """What the Wald statistic of each of these terms has to reach for it to stay.
 
         A term that the centre has needs none, unless the fit here contradicts its value there.
         """
         here, centre = self.here, self.search.centre
-        statistic, thresholds = here.wald(terms), np.array([self.critical(t) for t in terms])
+        thresholds = np.array([self.critical(term) for term in terms])
         doubtful = statistic < _CLEAR * thresholds
         if centre is not None:
             central, change = here.wald(terms, centre) > 0, here.wald(terms, here.beta - centre)
@@ -108,10 +108,13 @@ class _Step:
             else np.where(central & (change <= thresholds), 0, thresholds)
         )
 
+    def threshold(self, term: Term) -> float:
+        return self.thresholds(terms := Terms([term]), self.here.wald(terms))[0]
+
     def drops(self) -> Iterator[Move]:
         """First all that backward elimination by Wald statistics drops, then single terms."""
-        terms, thresholds = self.terms, self.thresholds(self.terms)
-        statistic = self.here.wald(terms)
+        terms, statistic = self.terms, self.here.wald(self.terms)
+        thresholds = self.thresholds(terms, statistic)
         smaller, left = self.here, np.flatnonzero(statistic < thresholds)
         saved: list[float] = []
         while len(left) > (not saved):
@@ -164,7 +167,7 @@ class _Step:
                 if margin < 0 and not other.overlaps(term):
                     found.append((margin + (SLACK - 1) * fit.fall, term, fit.model, other))
         for _, term, model, other in sorted(found, key=itemgetter(0)):
-            yield Move(other.removed(self.models, model), self.thresholds(Terms([other]))[0], term)
+            yield Move(other.removed(self.models, model), self.threshold(other), term)
 
     def moves(self, seen: set[Model]) -> Iterator[Move]:
         fitter, split = self.search.fitter, self.search.split
@@ -188,4 +191,4 @@ class _Step:
             fall = 2 * (before.refit.loss - after.refit.loss) / before.refit.dispersion
             fall += after.fall - before.fall
         gain = fall + move.saved - _ROUNDING
-        return new if gain > 0 and gain > new.thresholds(Terms([move.added]))[0] else None
+        return new if gain > 0 and gain > new.threshold(move.added) else None

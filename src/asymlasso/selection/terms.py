@@ -67,6 +67,10 @@ class Terms(list[Term]):
     @classmethod
     def of(cls, models: Models, model: Model) -> "Terms":
         """All that could be taken out of a model."""
+        return model.derive(cls._list, models)
+
+    @classmethod
+    def _list(cls, models: Models, model: Model) -> "Terms":
         blocks, kept = model.blocks, np.append(model.kept, False)
         controlled = set(blocks[models.controls].tolist())
 

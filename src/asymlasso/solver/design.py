@@ -24,9 +24,10 @@ def _round(X32: np.ndarray, X16: np.ndarray, X: np.ndarray, norms: np.ndarray) -
 def coarsen(X: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The float32 and int16 copies of `Data`."""
     p, n = len(X), whole_lines(X.shape[1])
+    if not p:
+        return np.empty((0, n), np.float32), np.empty((0, n), np.int16)
     X32, X16 = (aligned(p * n, dtype).reshape(p, n) for dtype in (np.float32, np.int16))
-    if p:
-        _round(X32, X16, X, norms)
+    _round(X32, X16, X, norms)
     return X32, X16
 
 

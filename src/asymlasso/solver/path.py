@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import fields, replace
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -21,6 +22,11 @@ def solver_at(problem: Problem, lam: float, tol: float, max_iter: int) -> tuple[
     return Solver(problem, tol, max_iter, precise=True), lam
 
 
+@lru_cache(256)
+def _no_penalty(columns: int) -> Weights:
+    return Weights(np.zeros(columns, np.int64), np.zeros(1))
+
+
 def fit_unpenalised(
     X: np.ndarray,
     y: np.ndarray,
@@ -33,8 +39,7 @@ def fit_unpenalised(
     start: Start | None = None,
 ) -> Path:
     """The fit of all columns, as a path of one row. Collinear ones get the least norm."""
-    weights = Weights(np.zeros(X.shape[1], np.int64), np.zeros(1))
-    problem = Problem(X, y, sample_weight, weights, tau, q, fit_intercept)
+    problem = Problem(X, y, sample_weight, _no_penalty(X.shape[1]), tau, q, fit_intercept)
     # Least squares is exact at once: it needs no start and, without a dual point, no copy of X.
     iterative = (tau, q) != (0.5, 2)
     solver = Solver(problem, tol, max_iter, precise=iterative)

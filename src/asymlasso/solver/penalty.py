@@ -6,6 +6,7 @@ that shift becomes a free column, and one of the part's nodes takes the ground's
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Weights:
     fusion: np.ndarray | None = None
     l1: np.ndarray | None = None
     ridge: np.ndarray | None = None  # per column; 0 only where no other term applies
+
+    @cached_property
+    def reduction(self) -> "Reduction":
+        """Shared by the fits that have these weights, such as the pilots of all folds."""
+        return Reduction(self)
 
     def at_zero(self) -> "Weights":
         """What remains at lambda = 0: the constraints that infinite weights stand for."""
@@ -84,8 +90,10 @@ class Reduction:
     """Each coefficient is the sum of its `own` penalised column's and its `shift` free column's."""
 
     def __init__(self, weights: Weights) -> None:
-        self.weights, self.edges = weights, Edges(weights)
-        edges, ground = self.edges, self.edges.ground
+        self.edges = edges = Edges(weights)
+        self._ridge, ground = weights.ridge, edges.ground
+        self._separable = weights.fusion is None or not weights.fusion.any()
+        self._graphs: dict[int, Penalty] = {}
         weight, nodes = edges.weight[edges.term], np.arange(ground + 1)
         root = components(edges.plus, edges.minus, weight == np.inf, ground)
         part = components(edges.plus, edges.minus, weight > 0, ground)
@@ -100,7 +108,11 @@ class Reduction:
 
     def penalty(self, free: int, scale: float) -> Penalty:
         """The graph on `free` free columns and the penalised ones, for coefficients / scale."""
-        edges, weights, ground = self.edges, self.weights, free + self.penalised
+        graph = self._graphs.get(free) or self._graphs.setdefault(free, self._graph(free))
+        return graph._replace(ridge=graph.ridge * scale)
+
+    def _graph(self, free: int) -> Penalty:
+        edges, ground = self.edges, free + self.penalised
         column = np.where(self._own < 0, ground, self._own + free)
         plus, minus = column[edges.plus[self.kept]], column[edges.minus[self.kept]]
         term = edges.term[self.kept]
@@ -112,11 +124,12 @@ class Reduction:
         group, l1 = np.arange(-ground - 1, 0), np.zeros(ground + 1)
         group[column[:-1]] = edges.group
         blocks = _starts(group[:-1])
-        block_weight = np.where(blocks[:-1] < free, 0.0, weights.group[group[blocks[:-1]].clip(0)])
+        block_weight = np.zeros(len(blocks) - 1)
+        block_weight[free:] = edges.weight[group[blocks[free:-1]]]
         l1[plus[terms[first_l1] :]] = weight[first_l1:]
         ridge = np.zeros(ground + 1)
-        if weights.ridge is not None:
-            np.add.at(ridge, column[:-1], weights.ridge[edges.order])
+        if self._ridge is not None:
+            np.add.at(ridge, column[:-1], self._ridge[edges.order])
 
         # The dual point's error flows to the ground through heavy terms, where it costs least.
         # An l1 term is on the way only where no other term is.
@@ -129,12 +142,12 @@ class Reduction:
             plus=plus,
             minus=minus,
             first_l1=first_l1,
-            ridge=ridge[:ground] * scale,
+            ridge=ridge[:ground],
             tree=free + np.argsort(-depth[free:ground], kind="stable"),
             tree_edge=tree_edge,
             edge_term=edge_term,
             blocks=blocks,
-            separable=weights.fusion is None or not weights.fusion.any(),
+            separable=self._separable,
             block_weight=block_weight,
             l1=l1,
         )

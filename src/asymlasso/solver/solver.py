@@ -19,7 +19,7 @@ from asymlasso.solver.design import DesignMatrix
 from asymlasso.solver.eigenbases import empty_bases
 from asymlasso.solver.gram import empty_gram, full_gram
 from asymlasso.solver.lagrangian import follow_by_lagrangian
-from asymlasso.solver.penalty import Reduction, Weights
+from asymlasso.solver.penalty import Weights
 from asymlasso.solver.proximal_newton import follow_by_proximal_newton
 from asymlasso.solver.simplex import follow_by_simplex, is_linear
 from asymlasso.solver.tableau import empty_tableau
@@ -110,7 +110,7 @@ class Solver:
             _prepare()
         self.problem, self.tol, self.max_iter = problem, float(tol), int(max_iter)
         tau, q = float(problem.tau), float(problem.q)
-        self._reduction = Reduction(problem.weights)
+        self._reduction = problem.weights.reduction
         arrays = problem.X, problem.y, problem.sample_weight
         p, n = self._reduction.shifts + self._reduction.penalised, np.count_nonzero(arrays[-1])
         compress = (tau, q) == (0.5, 2) and not precise and p + 1 < min(n / 1.5, 2000)

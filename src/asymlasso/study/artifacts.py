@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,14 +27,18 @@ def _column(values: list[Any]) -> pa.Array:
     return column
 
 
-def _value(cell: pa.Scalar) -> Any:
-    if not pa.types.is_large_list(cell.type):
-        return cell.as_py()
-    values, shape = cell.values, [len(cell)]
-    while pa.types.is_large_list(values.type):
-        shape.append(len(values[0]) if len(values) else 0)
-        values = values.flatten()
-    return values.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
+def _values(column: pa.Array) -> list[Any]:
+    """The inverse of `_column`. Each array is a copy, so that no result depends on its place."""
+    if not pa.types.is_large_list(column.type):
+        return column.to_pylist()
+    ends, shapes = np.arange(len(column) + 1), []
+    while pa.types.is_large_list(column.type):
+        counts, ends = np.diff(ends), np.asarray(column.offsets)[ends]
+        shapes.append((np.diff(ends) // np.maximum(counts, 1)).tolist())
+        column = column.values
+    flat = column.to_numpy(zero_copy_only=False)
+    places = zip(pairwise(ends.tolist()), zip(*shapes, strict=True), strict=True)
+    return [flat[start:end].reshape(shape).copy() for (start, end), shape in places]
 
 
 def write(path: Path, rows: Sequence[Row]) -> None:
@@ -48,7 +53,7 @@ def read(path: Path, test_rows: bool = False) -> list[Row]:
     file = pq.ParquetFile(path)
     names = [name for name in file.schema_arrow.names if test_rows or name != "test_X"]
     table = file.read(names, use_threads=False)
-    values = [list(map(_value, column)) for column in table.columns]
+    values = [[v for chunk in column.chunks for v in _values(chunk)] for column in table.columns]
     return [dict(zip(table.column_names, row, strict=True)) for row in zip(*values, strict=True)]
 
 
