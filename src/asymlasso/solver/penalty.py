@@ -26,7 +26,7 @@ class Weights:
 
     @cached_property
     def reduction(self) -> "Reduction":
-        """Shared by the fits that have these weights, such as the pilots of all folds."""
+        """Shared by the fits that have these weights, such as all refits of one size."""
         return Reduction(self)
 
     def at_zero(self) -> "Weights":
