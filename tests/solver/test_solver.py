@@ -8,6 +8,8 @@ from reference import objective, optimum, random_problem, spectra
 from asymlasso import solve_path
 from asymlasso.errors import GapWarning
 from asymlasso.solver.power import power
+from asymlasso.solver.screen import _bound_by_integers, with_integers
+from asymlasso.solver.types import Data, Point
 
 QS = [1, 1.1, 1.5, 2, 3]
 INF = np.inf
@@ -215,3 +217,24 @@ def test_the_kernels_power_is_accurate_enough_for_a_certificate():
     assert (abs(ours(x, exponent) / exact - 1) <= 5e-16 * (1 + abs(np.log(exact)))).all()
     with np.errstate(all="ignore"):
         assert ours(np.array([0, 1e-200, 1, 1e200, INF]), 2.5).tolist() == [0, 0, 1, INF, INF]
+
+
+@pytest.mark.parametrize("rows", [3, 500, 20_000])
+@pytest.mark.parametrize("scale", [1e-170, 1, 1e120])
+def test_products_in_16_bits_bound_the_exact_ones_closely(scale, rows):
+    rng = np.random.default_rng(rows)
+    u = rng.normal(size=rows)
+    signs, spike = np.sign(u), np.eye(1, rows)[0] * 1e6 + rng.normal(size=rows)
+    # Beside its first entry, each of the second column's rounds towards 0 by almost half a unit.
+    hidden = np.append(32767, 0.499 * signs[1:])
+    X = scale * np.array([u, hidden, signs, spike, 0 * u, *rng.standard_cauchy((20, rows))])
+    norms = scale * np.linalg.norm(X / scale, axis=1)
+    empty = dict.fromkeys(Data._fields, 0) | {"X16": np.empty((0, 0), np.int16)}
+    data = with_integers(Data(**empty | {"X": X, "depth": rows, "norms": norms}))
+    bound = numba.njit(lambda *arguments: _bound_by_integers(*arguments))
+    for v in u, hidden:
+        point = Point(*[v] * 6)._replace(g=np.zeros(len(X)))
+        bound(data, point, np.arange(len(X)))
+        assert (point.g >= abs(X @ v)).all()
+    bound(data, point := point._replace(u=u), np.arange(len(X)))
+    assert scale < 1 or point.g[0] <= 1.002 * (X[0] @ u)

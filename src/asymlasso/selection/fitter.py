@@ -17,7 +17,6 @@ from asymlasso.settings import Settings
 from asymlasso.solver import Path, Problem, Solver, Weights, fit_unpenalised, solver_at
 
 Estimate = tuple[np.ndarray, float]  # beta and the intercept, for the standardised columns
-_ALL = slice(None)
 _FEW = 0.1  # of the columns: copying more of them takes longer than reading all
 _MANY_ROWS = 1000  # from which least squares gains by compressing the rows of each fold
 
@@ -72,11 +71,13 @@ class Fitter:
             )
         return path
 
-    def fit(self, weights: Weights, lam: float, split: Split, name: str) -> tuple[Path, Solver]:
+    def fit(
+        self, weights: Weights, lam: float, split: Split, name: str, start: Estimate | None = None
+    ) -> tuple[Path, Solver]:
         """One precise fit."""
         s = self.settings
         solver, given = solver_at(self.problem(weights, split), lam, s.tol, s.max_iter)
-        path = replace(solver.solve(np.array([given])), lambdas=np.array([lam]))
+        path = replace(solver.solve(np.array([given]), start), lambdas=np.array([lam]))
         return self.certified(path, name), solver
 
     def can_refit(self, model: Model, split: Split) -> bool:
@@ -98,13 +99,15 @@ class Fitter:
         return beta, float(path.intercept[0])
 
     def residuals(
-        self, beta: np.ndarray, intercept: np.ndarray | float, rows: np.ndarray | slice = _ALL
+        self, beta: np.ndarray, intercept: np.ndarray | float, rows: np.ndarray | None = None
     ) -> np.ndarray:
-        """For one beta, or a row for each of several."""
-        used, Z = np.atleast_2d(beta).any(axis=0), self.scaling.Z
-        if np.count_nonzero(used) < _FEW * used.size:
-            Z, beta = Z[:, used], beta[..., used]
-        return self.sample.y[rows] - (beta @ Z.T)[..., rows] - np.asarray(intercept)[..., None]
+        """For one beta, or a row for each of several; on all rows, or on some."""
+        used, Z, y = np.atleast_2d(beta).any(axis=0), self.scaling.Z.T, self.sample.y
+        if rows is not None:
+            Z, beta, y = Z[np.ix_(used, rows)], beta[..., used], y[rows]
+        elif np.count_nonzero(used) < _FEW * used.size:
+            Z, beta = Z[used], beta[..., used]
+        return y - beta @ Z - np.asarray(intercept)[..., None]
 
     def losses(self, residuals: np.ndarray) -> np.ndarray:
         return rho(residuals, self.settings.tau, self.settings.q)

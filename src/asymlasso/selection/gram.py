@@ -16,10 +16,11 @@ def _by_fold(scaling: Scaling, folds: np.ndarray) -> np.ndarray:
         products = np.zeros((folds.max() + 1, Z.shape[1] + 2, Z.shape[1] + 2))
         for start in range(0, len(y), CHUNK):
             part = slice(start, start + CHUNK)
-            rows = np.column_stack([np.ones(len(y[part])), Z[part], y[part]]) * root[part, None]
+            columns = np.vstack([np.ones(len(y[part])), Z[part].T, y[part]])
+            columns *= root[part]
             for k, total in enumerate(products):
-                own = rows[folds[part] == k]
-                total += own.T @ own
+                own = columns.compress(folds[part] == k, axis=1) if len(products) > 1 else columns
+                total += own @ own.T
         scaling.cache[key], scaling.cache["whole"] = products, products.sum(axis=0)[1:-1, 1:-1]
     return scaling.cache[key]
 

@@ -55,7 +55,8 @@ class Scaling:
         self.Z: np.ndarray = np.empty(sample.X.shape, order="F")
         Z = self.Z
         for start in range(0, len(Z), CHUNK):
-            np.subtract(sample.X[start : start + CHUNK], origin, out=Z[start : start + CHUNK])
+            Z[start : start + CHUNK] = sample.X[start : start + CHUNK]
+            Z[start : start + CHUNK] -= origin
         mean = share @ Z * settings.fit_intercept
         Z -= mean
         self.centre = origin + mean

@@ -11,7 +11,7 @@ from asymlasso.solver.certificate import penalty_value
 from asymlasso.solver.compiled import inline, kernel, routine
 from asymlasso.solver.eigenbases import Eigenbases
 from asymlasso.solver.linalg import add, assign, solve_in_place
-from asymlasso.solver.quadratic import Quadratic, downhill, move, rise
+from asymlasso.solver.quadratic import Quadratic, downhill, downhill_block, move, move_block, rise
 from asymlasso.solver.types import Penalty, WorkingSet
 
 _MEMORY = 4  # sweeps between two extrapolations
@@ -61,8 +61,6 @@ def _minimise_block(
     if pull <= t**2:
         for k in range(d):
             x[k] = 0.0
-    elif d == 1:
-        x[0] = (z[0] - math.copysign(t, z[0])) / (values[0] + ridge)
     else:
         stiffness = ridge + (t / _size(z, values, ridge, t, math.sqrt(size)) if t else 0.0)
         for a in range(d):
@@ -85,25 +83,37 @@ def _sweep(
     b: np.ndarray,
     x: np.ndarray,
     z: np.ndarray,
+    steps: np.ndarray,
 ) -> tuple[float, float]:
     """Update each block once. Returns how far they were from optimal: as the objective gained, and
     as the largest squared change of a gradient relative to its block's weight."""
     gain = worst = 0.0
     for j in blocks:
         k, end, weight = penalty.blocks[j], penalty.blocks[j + 1], penalty.block_weight[j]
-        Q, values, l1 = bases.vectors[bases.start[j] :], bases.values[k:end], penalty.l1[k:end]
-        block, square = b[k:end], 0.0
-        for a in range(len(block)):
-            x[a] = downhill(model, k + a)
-        curvature = _minimise_block(x, z, block, Q, values, l1, lam, weight, penalty.ridge[k])
-        for a in range(len(block)):
-            if x[a] != block[a]:
-                move(model, k + a, x[a] - block[a])
-                square += (x[a] - block[a]) ** 2
-                block[a] = x[a]
+        if end == k + 1:  # soft thresholding, without a block's overhead
+            curvature = bases.values[k]
+            target = downhill(model, k) + curvature * b[k]
+            pull = max(abs(target) - lam * (weight + penalty.l1[k]), 0.0)
+            new = (
+                math.copysign(pull, target) / (curvature + lam * penalty.ridge[k]) if pull else 0.0
+            )
+            square = (new - b[k]) ** 2
+            if square > 0:
+                move(model, k, new - b[k])
+            b[k] = new
+        else:
+            Q, values, l1 = bases.vectors[bases.start[j] :], bases.values[k:end], penalty.l1[k:end]
+            block, square = b[k:end], 0.0
+            downhill_block(x, model, k, end - k)
+            curvature = _minimise_block(x, z, block, Q, values, l1, lam, weight, penalty.ridge[k])
+            for a in range(len(block)):
+                steps[a], square, block[a] = x[a] - block[a], square + (x[a] - block[a]) ** 2, x[a]
+            if square > 0:
+                move_block(model, k, steps[: len(block)])
         gain += curvature * square
-        if curvature**2 * square > worst * (lam * (weight + l1[0])) ** 2 and weight + l1[0] > 0:
-            worst = curvature**2 * square / (lam * (weight + l1[0])) ** 2
+        radius = lam * (weight + penalty.l1[k])
+        if curvature**2 * square > worst * radius**2 and radius > 0:
+            worst = curvature**2 * square / radius**2
     return gain, worst
 
 
@@ -163,9 +173,9 @@ def minimise_model(
     budget is spent. Returns the number of sweeps."""
     m = len(work.columns)
     past_b, past_state = np.empty((_MEMORY + 1, m)), np.empty((_MEMORY + 1, len(model.state)))
-    x, z, first_gain = np.empty(m), np.empty(m), 0.0
+    x, z, steps, first_gain = np.empty(m), np.empty(m), np.empty(m, np.float32), 0.0
     for sweep in range(budget):
-        gain, worst = _sweep(penalty, lam, model, bases, work.blocks, b, x, z)
+        gain, worst = _sweep(penalty, lam, model, bases, work.blocks, b, x, z, steps)
         first_gain = max(first_gain, gain)
         if (gain <= small_gain and worst <= small_change**2) or not gain > enough * first_gain:
             return sweep + 1

@@ -1,5 +1,7 @@
 """The data as the kernels take them: one copy, with the free columns projected out of the rest."""
 
+import math
+
 import numpy as np
 from scipy.linalg import blas, lapack, svd
 
@@ -8,27 +10,17 @@ from asymlasso.solver.compiled import entry
 from asymlasso.solver.linalg import cholesky
 from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.penalty import Reduction
-from asymlasso.solver.types import INT16_NORM, Data
+from asymlasso.solver.types import Data
 
 _ROUNDING = 1e-8  # residuals this small beside the spread of y are a perfect fit
 
 
-@entry
-def _round(X32: np.ndarray, X16: np.ndarray, X: np.ndarray, norms: np.ndarray) -> None:
-    for k in range(len(X)):
-        x, single, short, factor = X[k], X32[k], X16[k], INT16_NORM / norms[k]
-        for i in range(len(x)):
-            single[i], short[i] = x[i], np.int32(np.rint(x[i] * factor))
-
-
-def coarsen(X: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The float32 and int16 copies of `Data`."""
+def _single(X: np.ndarray) -> np.ndarray:
+    """In single precision, with each row padded with zeros to whole cache lines."""
     p, n = len(X), whole_lines(X.shape[1])
-    if not p:
-        return np.empty((0, n), np.float32), np.empty((0, n), np.int16)
-    X32, X16 = (aligned(p * n, dtype).reshape(p, n) for dtype in (np.float32, np.int16))
-    _round(X32, X16, X, norms)
-    return X32, X16
+    single = aligned(p * n, np.float32).reshape(p, n)
+    single[:, : X.shape[1]] = X
+    return single
 
 
 @entry
@@ -39,7 +31,7 @@ def _leverages(X: np.ndarray, norms: np.ndarray) -> np.ndarray:
         for i in range(len(x)):
             total[i] += factor * x[i] ** 2
     for i in range(len(total)):
-        total[i] **= 0.5
+        total[i] = math.sqrt(total[i])
     return total
 
 
@@ -117,7 +109,9 @@ class DesignMatrix:
         norms = np.sqrt(squares)
         self.data = Data(
             matrix[:-1],
-            *coarsen(matrix[: -1 if wide else 0], norms),
+            X32=_single(matrix[:-1]) if wide else np.empty((0, 0), np.float32),
+            X16=np.empty((0, 0), np.int16),
+            units=np.empty(0),
             depth=n if self.products is None else max(free, 1),
             y=matrix[-1],
             tau=tau,

@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import entry, kernel, routine
-from asymlasso.solver.linalg import add_product, assign, clear
+from asymlasso.solver.linalg import add_product, assign, clear, four
 from asymlasso.solver.memory import aligned, whole_lines
 
-_PANEL, _STRIP = 256, 48  # rows of X, and rows of the matrix, for one matrix product
+_PANEL, _STRIP = 512, 48  # rows of X, and rows of the matrix, for one matrix product
 
 
 class Gram(NamedTuple):
     matrix: np.ndarray  # the lower triangle of the leading size x size block is in use
-    single: np.ndarray  # both triangles, in single precision
     size: np.ndarray  # one number
     version: np.ndarray  # one number, which counts the changes of h
     columns: np.ndarray  # per slot of the matrix
@@ -21,26 +20,25 @@ class Gram(NamedTuple):
     h: np.ndarray
 
 
-def empty_gram(columns: int, rows: int) -> Gram:
-    """Room for a few times as many columns as rows. Memory is only touched as it is used."""
+def empty_gram(shape: tuple[int, int], real: type) -> Gram:
+    """Room for a few times as many columns as rows. Memory is only touched as it is used.
+    Single precision is twice as fast, and is enough for a matrix that is never factorised."""
+    columns, rows = shape
     room = min(columns, max(4 * rows, 256))
     slots = np.empty(room, np.int64)
     # A stride of an odd number of cache lines keeps a column's entries apart in the cache.
     stride = whole_lines(room) | 16
-    matrix, single = (
-        np.empty((room, room)),
-        aligned(room * stride, np.float32).reshape(room, stride),
-    )
+    matrix = aligned(room * stride, real).reshape(room, stride)
     size, version = np.zeros((2, 1), np.int64)
-    return Gram(matrix, single, size, version, slots, np.full(columns, -1), np.zeros(rows))
+    return Gram(matrix, size, version, slots, np.full(columns, -1), np.zeros(rows))
 
 
 def full_gram(products: np.ndarray, rows: int) -> Gram:
     """For least squares, where h is 1 and X'X is at hand: the leading block of `products`."""
     p = len(products) - 1
-    gram = empty_gram(p, rows)._replace(matrix=products, columns=np.arange(p), slot=np.arange(p))
-    gram.h[:], gram.size[0] = 1.0, p
-    mirror(gram, 0, p)
+    gram = empty_gram((p, rows), np.float32)._replace(columns=np.arange(p), slot=np.arange(p))
+    gram.matrix[:, :p], gram.h[:], gram.size[0] = products[:p, :p], 1.0, p
+    mirror(gram, 0)
     return gram
 
 
@@ -51,17 +49,31 @@ def forget(gram: Gram) -> None:
     gram.size[0] = 0
 
 
+@kernel
+def _pick(panel: np.ndarray, X: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> None:
+    """Copy these columns on these rows."""
+    if rows[-1] - rows[0] == len(rows) - 1:  # an unbroken run can use SIMD
+        for a, k in enumerate(columns):
+            assign(panel[a][: len(rows)], X[k][rows[0] :])
+        return
+    for a in range(0, len(columns), 4):
+        k0, k1, k2, k3 = four(columns, a)
+        x0, x1, x2, x3 = X[k0], X[k1], X[k2], X[k3]
+        p0, p1, p2, p3 = panel[a], panel[a + 1], panel[a + 2], panel[a + 3]
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            p0[i], p1[i], p2[i], p3[i] = x0[row], x1[row], x2[row], x3[row]
+
+
 @routine
 def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, first: int) -> None:
     """Add the given rows' share of X' diag(h) X to the lower triangle, from slot `first` on."""
     m, width = gram.size[0], min(len(rows), _PANEL)
-    panel, weighted = np.empty((m, width)), np.empty((_STRIP, width))
+    real = gram.matrix.dtype
+    panel, weighted = np.empty((m + 3, width), real), np.empty((_STRIP, width), real)
     for start in range(0, len(rows), _PANEL):
         some, factors = rows[start : start + _PANEL], h[start : start + _PANEL]
-        for a in range(m):
-            column, out = X[gram.columns[a]], panel[a]
-            for i in range(len(some)):
-                out[i] = column[np.uint64(some[i])]
+        _pick(panel, X, gram.columns[:m], some)
         for top in range(first, m, _STRIP):
             end = min(top + _STRIP, m)
             for a in range(top, end):
@@ -72,23 +84,20 @@ def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, firs
 
 
 @entry
-def mirror(gram: Gram, first: int, m: int) -> None:
-    """Copy rows `first` to m of the matrix into both triangles of `single`."""
-    for top in range(first, m, 16):
-        end = min(top + 16, m)
-        for a in range(top, end):
-            assign(gram.single[a][: a + 1], gram.matrix[a])
+def mirror(gram: Gram, first: int) -> None:
+    """Copy the rows from `first` on into the upper triangle."""
+    for top in range(first, gram.size[0], 16):
+        end = min(top + 16, gram.size[0])
         for c in range(end):
             for a in range(max(top, c + 1), end):
-                gram.single[c, a] = gram.single[a, c]
+                gram.matrix[c, a] = gram.matrix[a, c]
 
 
 @routine
-def update_gram(
-    gram: Gram, X: np.ndarray, columns: np.ndarray, h: np.ndarray, slack: float
-) -> None:
-    """Cover the columns, with gram.h within a relative `slack` of h."""
-    rows, amounts = np.empty(len(h), np.int64), np.empty(len(h))
+def update_gram(gram: Gram, X: np.ndarray, columns: np.ndarray, h: np.ndarray, slack: float) -> int:
+    """Cover the columns, with gram.h within a relative `slack` of h.
+    Returns the first slot whose row has changed."""
+    rows, amounts = np.empty(len(h), np.int64), np.empty(len(h), gram.matrix.dtype)
     moved = curved = missing = 0
     for i in range(len(h)):
         rows[moved], amounts[moved] = i, h[i] - gram.h[i]
@@ -123,4 +132,4 @@ def update_gram(
             rows[curved], amounts[curved] = i, gram.h[i]
             curved += gram.h[i] > 0
         _accumulate(gram, X, rows[:curved], amounts[:curved], known)
-    mirror(gram, first, m)
+    return first

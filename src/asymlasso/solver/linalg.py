@@ -83,7 +83,7 @@ def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @inline
-def _four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
+def four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
     """The columns from position a on, with the last repeated if there are too few.
     Memory delivers four columns side by side about twice as fast as one after the other."""
     last = len(columns) - 1
@@ -101,7 +101,7 @@ def correlate(g: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, u: 
     real = u.dtype.type
     for start in range(0, len(u), _CHUNK):
         for a in range(0, len(columns), 4):
-            k0, k1, k2, k3 = _four(columns, a)
+            k0, k1, k2, k3 = four(columns, a)
             v = u[start : min(start + _CHUNK, k3 + depth)]
             x0, x1, x2, x3 = X[k0][start:], X[k1][start:], X[k2][start:], X[k3][start:]
             g0 = g1 = g2 = g3 = real(0)
@@ -122,7 +122,7 @@ def subtract_fit(
     last = (len(r) - 1) // _CHUNK * _CHUNK
     for start in range(last, -1, -_CHUNK):  # `correlate` goes forwards, and leaves the end in cache
         for a in range(0, len(columns), 4):
-            k0, k1, k2, k3 = _four(columns, a)
+            k0, k1, k2, k3 = four(columns, a)
             b0, b1, b2, b3 = b[k0], b[k1] * (k1 > k0), b[k2] * (k2 > k1), b[k3] * (k3 > k2)
             if b0 != 0 or b1 != 0 or b2 != 0 or b3 != 0:
                 v = r[start : min(start + _CHUNK, k3 + depth)]

@@ -99,8 +99,8 @@ def _reduce(
         y[-1] += out[-1] * point.b[k]
     for k in range(len(X)):
         norms[k] = data.norms[k] * ((squares + 1) / len(copies)) ** 0.5
-    same, spare = (data.tau, data.q, data.free), np.empty((1, n))
-    few = Data(X, data.X32, data.X16, n, y, *same, norms, data.floor, spare, data.leverage)
+    unused, same = (data.X32, data.X16, data.units), (data.tau, data.q, data.free)
+    few = Data(X, *unused, n, y, *same, norms, data.floor, np.empty((1, n)), data.leverage)
     return few, Point(point.b.copy(), r, u, point.g, point.mu, point.score), rows[:count]
 
 

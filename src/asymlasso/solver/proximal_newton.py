@@ -14,7 +14,7 @@ from asymlasso.solver.gram import Gram
 from asymlasso.solver.linalg import assign, dot, subtract_fit
 from asymlasso.solver.loss import curvatures, loss, slopes
 from asymlasso.solver.polish import polish, polish_square
-from asymlasso.solver.quadratic import build_model, downhill
+from asymlasso.solver.quadratic import build_model, downhill_block
 from asymlasso.solver.types import CHEAP, FAILED, Point, Task, WorkingSet
 
 _MOST_STEPS, _HALVINGS = 30, 20
@@ -85,8 +85,9 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
         # The model's slopes at the new b are a better dual point than the loss's.
         for i in range(len(u)):
             u[i] += h[i] * (r[i] - old_r[i])
-        for k in work.columns:
-            point.g[k] = downhill(model, k)
+        for j in work.blocks:
+            k, end = penalty.blocks[j], penalty.blocks[j + 1]
+            downhill_block(point.g[k:], model, k, end - k)
         if polished and not model.wide:
             polish_square(data, penalty, lam, point, work)
         elif polished:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import inline, kernel, routine
-from asymlasso.solver.gram import Gram, forget, update_gram
-from asymlasso.solver.linalg import add, assign, correlate
+from asymlasso.solver.gram import Gram, forget, mirror, update_gram
+from asymlasso.solver.linalg import assign, correlate
 from asymlasso.solver.memory import aligned, whole_lines
 from asymlasso.solver.types import Data, Point, WorkingSet
 
@@ -43,13 +43,13 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
             gram.version[0] += 1
         correlate(point.g, data.X32, data.depth, work.columns, point.u)
     else:
-        update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK)
+        mirror(gram, update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK))
         assign(h, gram.h)
         correlate(point.g, data.X, data.depth, work.columns, point.u)
     length = whole_lines(len(h) if wide else gram.size[0])
     single, state = aligned(length * wide, np.float32), aligned(length, np.float32)
     assign(single[: len(h)], h)
-    matrix = data.X32 if wide else gram.single
+    matrix = data.X32 if wide else gram.matrix
     return Quadratic(wide, matrix, gram.slot, gram.version[0], single, point.g, state)
 
 
@@ -65,15 +65,49 @@ def downhill(model: Quadratic, k: int) -> float:
 
 
 @inline
+def downhill_block(out: np.ndarray, model: Quadratic, first: int, size: int) -> None:
+    """The same for a block. Four columns at a time share each read of the state."""
+    state, X, g = model.state, model.matrix[first:], model.g[first:]
+    fours = size // 4 * 4 * model.wide
+    for a in range(0, fours, 4):
+        x0, x1, x2, x3 = X[a], X[a + 1], X[a + 2], X[a + 3]
+        g0 = g1 = g2 = g3 = np.float32(0)
+        for i in range(len(state)):
+            g0, g1 = g0 + state[i] * x0[i], g1 + state[i] * x1[i]
+            g2, g3 = g2 + state[i] * x2[i], g3 + state[i] * x3[i]
+        out[a], out[a + 1] = g[a] + g0, g[a + 1] + g1
+        out[a + 2], out[a + 3] = g[a + 2] + g2, g[a + 3] + g3
+    for a in range(fours, size):
+        out[a] = downhill(model, first + a)
+
+
+@inline
+def _row(model: Quadratic, k: int) -> int:
+    return k if model.wide else model.slot[k]
+
+
+@inline
 def move(model: Quadratic, k: int, step: float) -> None:
     """Follow a change of coefficient k."""
-    state, factor = model.state, np.float32(-step)
-    if model.wide:
-        x, h = model.matrix[k], model.h
+    state, h, x, factor = model.state, model.h, model.matrix[_row(model, k)], np.float32(step)
+    for i in range(len(state)):
+        state[i] -= factor * h[i] * x[i] if model.wide else factor * x[i]
+
+
+@inline
+def move_block(model: Quadratic, first: int, steps: np.ndarray) -> None:
+    """The same for a block. Four columns at a time share each write of the state."""
+    state, X, h, fours = model.state, model.matrix, model.h, len(steps) // 4 * 4
+    for a in range(0, fours, 4):
+        x0, x1 = X[_row(model, first + a)], X[_row(model, first + a + 1)]
+        x2, x3 = X[_row(model, first + a + 2)], X[_row(model, first + a + 3)]
+        s0, s1, s2, s3 = steps[a], steps[a + 1], steps[a + 2], steps[a + 3]
         for i in range(len(state)):
-            state[i] += factor * h[i] * x[i]
-    else:
-        add(state, factor, model.matrix[model.slot[k]])
+            change = s0 * x0[i] + s1 * x1[i] + s2 * x2[i] + s3 * x3[i]
+            state[i] -= h[i] * change if model.wide else change
+    for a in range(fours, len(steps)):
+        if steps[a] != 0:
+            move(model, first + a, steps[a])
 
 
 @inline

@@ -21,6 +21,7 @@ from asymlasso.solver.gram import empty_gram, full_gram
 from asymlasso.solver.lagrangian import follow_by_lagrangian
 from asymlasso.solver.penalty import Weights
 from asymlasso.solver.proximal_newton import follow_by_proximal_newton
+from asymlasso.solver.screen import with_integers
 from asymlasso.solver.simplex import follow_by_simplex, is_linear
 from asymlasso.solver.tableau import empty_tableau
 from asymlasso.solver.types import Accuracy, Point, WorkingSet
@@ -31,6 +32,7 @@ _EXACT = 1e-13  # the gap to aim for where precision is cheap
 _SMOOTH_Q = 1.25  # below this the loss is too nearly kinked for a quadratic model
 # Entries of X times lambdas, from which one call may take seconds. Proximal Newton is far quicker.
 _LONG, _LONG_SMOOTH = 2e6, 2e8
+_MANY_LAMBDAS = 20  # from which a copy of X in 16 bits pays. On wide data it always does
 _TIED = 1e-9  # a smaller residual, in units of the spread of y, is 0
 
 Start = tuple[np.ndarray, float]  # coefficients and an intercept
@@ -135,10 +137,13 @@ class Solver:
         if data.q == 1 and is_linear(penalty):
             self._method = follow_by_simplex, empty_tableau(*data.X.shape)
         elif data.q >= _SMOOTH_Q and penalty.separable:
-            gram = empty_gram(*data.X.shape) if products is None else full_gram(products, len(r))
+            if products is None:
+                gram = empty_gram(data.X.shape, np.float32)
+            else:
+                gram = full_gram(products, len(r))
             self._method = follow_by_proximal_newton, (gram, empty_bases(penalty.blocks))
         else:
-            self._method = follow_by_lagrangian, empty_gram(*data.X.shape)
+            self._method = follow_by_lagrangian, empty_gram(data.X.shape, np.float64)
 
     def _follow(self, lambdas: np.ndarray, aim: float) -> tuple[np.ndarray, ...]:
         """Coefficients, gaps and steps. The augmented Lagrangian takes over from any failure."""
@@ -153,7 +158,7 @@ class Solver:
             if method is follow_by_lagrangian:
                 done += 1  # the gap reports it
             elif done < count:
-                self._method = follow_by_lagrangian, empty_gram(*self._data.X.shape)
+                self._method = follow_by_lagrangian, empty_gram(self._data.X.shape, np.float64)
         return found
 
     def _start_at_intercept(self) -> np.ndarray:
@@ -234,6 +239,8 @@ class Solver:
     def solve(self, lambdas: np.ndarray, start: Start | None = None) -> Path:
         """Go on from the last solution, which at first is the null model, or else from `start`."""
         scaled = np.minimum(lambdas * self._unit, _HUGE)
+        if self._penalty.separable and (len(self._data.X32) or len(lambdas) >= _MANY_LAMBDAS):
+            self._data = with_integers(self._data)
         if start is not None:
             self._start_at(*start, scaled[0])
         elif not self._reduction.penalised:

@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-INT16_NORM = 32767.0
-
 # A method's outcome: going on from here is cheap, or it is dear, or another method must take over.
 CHEAP, DEAR, FAILED = range(3)
 
@@ -20,7 +18,8 @@ CHEAP, DEAR, FAILED = range(3)
 class Data(NamedTuple):
     X: np.ndarray  # one column of the design in each row
     X32: np.ndarray  # X in single precision if it is wide, to halve memory traffic; else empty
-    X16: np.ndarray  # the same in 16 bits, with each column's norm as INT16_NORM
+    X16: np.ndarray  # X in whole `units`, for bounds on X'u; empty where that copy would not pay
+    units: np.ndarray  # per column
     depth: int  # column k is 0 from row k + depth on, which halves the work on a Cholesky factor
     y: np.ndarray  # scaled so that a typical entry is about 1
     tau: float
