@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.compiled import entry, kernel
 from asymlasso.solver.fused_dual import fused_excess
 from asymlasso.solver.linalg import add, assign, dot
@@ -74,7 +75,7 @@ def separable_excess(
     return excess, cost
 
 
-@entry
+@kernel
 def bounds(
     data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet
 ) -> tuple[float, float]:
@@ -102,6 +103,14 @@ def bounds(
     lower = value / excess - cost
     upper = objective(data, penalty, lam, point.b, point.r, work)
     return upper, lower if lower > 0 else 0.0
+
+
+@entry
+def compute_bounds(
+    data: Data, penalty: Penalty, lam: float, point: Point, work: WorkingSet
+) -> tuple[float, float]:
+    """`bounds`, for calls from Python."""
+    return bounds(borrow(data), borrow(penalty), lam, borrow(point), borrow(work))
 
 
 @entry

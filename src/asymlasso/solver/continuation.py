@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.certificate import bounds, objective, relative_gap
 from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.linalg import assign, clear, dot, mean_distance, subtract_fit
 from asymlasso.solver.loss import loss, typical_residual
-from asymlasso.solver.memory import borrowed
 from asymlasso.solver.screen import correlate_all
 from asymlasso.solver.types import DEAR, FAILED, Accuracy, Data, Penalty, Point, Task, WorkingSet
 
@@ -102,7 +102,7 @@ def _dismiss(working: np.ndarray, data: Data, penalty: Penalty, b: np.ndarray) -
 @kernel
 def _list_blocks(room: WorkingSet, working: np.ndarray, starts: np.ndarray) -> tuple[int, int]:
     """Write the working set to the start of `room`. Returns its numbers of blocks and columns."""
-    blocks, columns, place = room
+    blocks, columns, place = room.blocks, room.columns, room.place
     place[-1] = -1
     count = m = np.int64(0)
     for j in range(len(working)):
@@ -188,12 +188,12 @@ def _solve(
     while True:
         count, m = _list_blocks(room, working, penalty.blocks)
         work = WorkingSet(room.blocks[:count], room.columns[:m], room.place)
-        task = Task(data, penalty, lam, work, needed, spread, distance, last_resort)
+        task = borrow(Task(data, penalty, lam, work, needed, spread, distance, last_resort))
         outcome, steps = improve(task, point, workspace)
         run.steps[i] += steps
         cutoff = min(ratio, 1 - _USUAL_STRIDE) * (1 - margin[0])  # what the next lambda will admit
         cutoff *= penalty.separable  # with fusion, bounds on g will not do
-        correlate_all(data, penalty, lam, point, work, run.every, history.u, cutoff)
+        correlate_all(data, penalty, lam, point, task.work, run.every, history.u, cutoff)
         gap = run.gaps[i] = _gap(run, lam)
         if gap <= accuracy.aim or outcome == FAILED or accuracy.stop[0]:
             break
@@ -216,7 +216,6 @@ def _solve(
 def follow(improve: Callable[..., Any], workspace: Any, run: Run) -> int:
     """Solve for each lambda in turn with `improve(task, point, workspace)`, which returns an
     outcome and a number of steps. Stops after a failure. Returns how many came before that."""
-    run, workspace = borrowed((run, workspace))
     penalised, last = run.point.b[run.data.free :], run.history.lambdas
     for i, lam in enumerate(run.lambdas):
         ratio, stride, solved = 1.0, 1.0, False

@@ -38,7 +38,7 @@ def full_gram(products: np.ndarray, rows: int) -> Gram:
     p = len(products) - 1
     gram = empty_gram((p, rows), np.float32)._replace(columns=np.arange(p), slot=np.arange(p))
     gram.matrix[:, :p], gram.h[:], gram.size[0] = products[:p, :p], 1.0, p
-    mirror(gram, 0)
+    mirror(gram.matrix, 0, p)
     return gram
 
 
@@ -84,13 +84,13 @@ def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, firs
 
 
 @entry
-def mirror(gram: Gram, first: int) -> None:
-    """Copy the rows from `first` on into the upper triangle."""
-    for top in range(first, gram.size[0], 16):
-        end = min(top + 16, gram.size[0])
+def mirror(matrix: np.ndarray, first: int, m: int) -> None:
+    """Copy rows `first` to m into the upper triangle."""
+    for top in range(first, m, 16):
+        end = min(top + 16, m)
         for c in range(end):
             for a in range(max(top, c + 1), end):
-                gram.matrix[c, a] = gram.matrix[a, c]
+                matrix[c, a] = matrix[a, c]
 
 
 @routine

@@ -8,6 +8,7 @@ brings the envelopes closer to the kinks. Li, Sun and Toh (2018) use such a sche
 
 import numpy as np
 
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.certificate import bounds, relative_gap
 from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.continuation import Run, follow
@@ -48,7 +49,7 @@ def _start(task: Task, point: Point, live: Live) -> Iterate:
         clear(point.mu)
         rest = np.empty(len(point.b))
         balance(task.data, task.penalty, task.lam, point, task.work.place, 0.0, rest)
-    project(mu, point.mu, task.penalty, live, task.lam)
+    project(mu, point.mu, task.penalty, borrow(live), task.lam)
     b, g = point.b.copy(), point.g.copy()
     curved = empty_curved(task.data, len(task.work.columns))
     return Iterate(b, r, r.copy(), mu.copy(), u, mu, g, u.copy(), mu.copy(), curved)
@@ -75,6 +76,11 @@ def _round(task: Task, live: Live, at: Iterate, sigma: float, flat: float, stall
     )
 
 
+@kernel
+def _minimise(task: Task, gram: Gram, now: Round, at: Iterate, budget: int) -> int:
+    return minimise(task, gram, borrow(now), borrow(at), budget)
+
+
 @routine
 def _snap(out: Point, task: Task, live: Live, at: Iterate) -> None:
     """The iterate with the exact zeros and ties that the proximal map gives its terms."""
@@ -95,7 +101,7 @@ def _keep_best(
     point: Point, task: Task, trial: Point, upper: float, lower: float
 ) -> tuple[float, float]:
     """Take the trial's primal and dual side, each if its bound is better. Returns the bounds."""
-    new_upper, new_lower = bounds(task.data, task.penalty, task.lam, trial, task.work)
+    new_upper, new_lower = bounds(task.data, task.penalty, task.lam, borrow(trial), task.work)
     if new_upper <= upper * (1 + 1e-12):
         upper = new_upper
         assign(point.b, trial.b)
@@ -115,10 +121,10 @@ def _augment(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
     at, flat = _start(task, point, live), _flatness(task, point.b)
     trial = Point(at.b.copy(), at.r.copy(), at.u, at.g, at.mu.copy(), point.score)
     sigma = good_sigma = _FIRST_SIGMA / task.distance
-    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, 0
+    upper, lower, gap, budget, stalls = np.inf, -1.0, np.inf, accuracy.max_iter, np.int64(0)
     while budget > 0 and gap > accuracy.aim and not accuracy.stop[0]:
         now = _round(task, live, at, sigma, flat, stalls)
-        steps = minimise(task, gram, now, at, min(budget, _STEPS_A_ROUND))
+        steps = _minimise(task, gram, now, at, min(budget, _STEPS_A_ROUND))
         budget -= steps
         _snap(trial, task, live, at)
         upper, lower = _keep_best(point, task, trial, upper, lower)
@@ -141,4 +147,4 @@ def _improve(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
 
 @entry
 def follow_by_lagrangian(run: Run, gram: Gram) -> int:
-    return follow(_improve, gram, run)
+    return follow(_improve, borrow(gram), borrow(run))

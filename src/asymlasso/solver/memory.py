@@ -1,11 +1,9 @@
-"""Arrays that are cheap for kernels to loop over and to pass around."""
+"""Arrays that are cheap for kernels to loop over."""
 
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 _LINE = 64  # bytes in a cache line, and in the widest SIMD register
 
@@ -22,26 +20,3 @@ def aligned(count: int, dtype: Any) -> np.ndarray:
     room = np.zeros(count + _LINE, dtype)
     skip = (_LINE - np.int64(room.ctypes.data) % _LINE) // room.itemsize
     return room[skip : skip + count]
-
-
-def _borrowed(_: Any, value: Any) -> Any:
-    """The same tuple, whose arrays have no reference count: the caller must keep them alive.
-    Counting takes an eighth of the time of a small least-squares path."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def strip(kind: Any, item: Any) -> Any:
-            if hasattr(kind, "types"):  # a tuple
-                items = map(strip, kind.types, cgutils.unpack_tuple(builder, item))
-                return context.make_tuple(builder, kind, list(items))
-            if isinstance(kind, types.Array):
-                array = context.make_array(kind)(context, builder, item)
-                array.meminfo = cgutils.get_null_value(array.meminfo.type)
-                return array._getvalue()
-            return item
-
-        return strip(value, arguments[0])
-
-    return value(value), generate
-
-
-borrowed: Any = intrinsic(_borrowed)

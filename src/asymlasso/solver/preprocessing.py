@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.certificate import objective
 from asymlasso.solver.compiled import kernel, routine
 from asymlasso.solver.linalg import assign, correlate, mean_distance, subtract_fit
@@ -121,6 +122,21 @@ def _accept(point: Point, tau: float, trial: Point, r: np.ndarray, rows: np.ndar
     return missed
 
 
+@kernel
+def _apart(
+    improve: Callable[..., Any],
+    forget: Callable[..., Any],
+    task: Task,
+    point: Point,
+    workspace: Any,
+) -> int:
+    """`improve` on other rows than the workspace is for. Returns the number of steps."""
+    forget(workspace)
+    _, steps = improve(borrow(task), borrow(point), workspace)
+    forget(workspace)
+    return steps
+
+
 @routine
 def preprocessed(
     improve: Callable[..., Any],
@@ -153,9 +169,7 @@ def preprocessed(
         budget = min(accuracy.max_iter - steps, _STEPS_A_ROUND)
         needed = Accuracy(aim, max(aim, _OWN_GAP * accuracy.tol), budget, accuracy.stop)
         reduced = Task(few, penalty, lam, work, needed, task.spread / share, distance, False)
-        forget(workspace)
-        steps += improve(reduced, trial, workspace)[1]
-        forget(workspace)
+        steps += _apart(improve, forget, reduced, trial, workspace)
 
         assign(r, data.y)
         subtract_fit(r, data.X, data.depth, work.columns, trial.b)

@@ -6,6 +6,7 @@ Each step minimises a quadratic model of the loss, plus the penalty, by block co
 import numpy as np
 
 from asymlasso.solver.block_descent import minimise_model
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.certificate import bounds, objective, penalty_value, relative_gap
 from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.continuation import Run, follow
@@ -115,4 +116,4 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
 
 @entry
 def follow_by_proximal_newton(run: Run, workspace: tuple[Gram, Eigenbases]) -> int:
-    return follow(_descend, workspace, run)
+    return follow(_descend, (borrow(workspace[0]), borrow(workspace[1])), borrow(run))

@@ -43,7 +43,8 @@ def build_model(data: Data, point: Point, work: WorkingSet, gram: Gram, h: np.nd
             gram.version[0] += 1
         correlate(point.g, data.X32, data.depth, work.columns, point.u)
     else:
-        mirror(gram, update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK))
+        first = update_gram(gram, data.X, work.columns, h, 0.0 if data.q == 2 else _SLACK)
+        mirror(gram.matrix, first, gram.size[0])
         assign(h, gram.h)
         correlate(point.g, data.X, data.depth, work.columns, point.u)
     length = whole_lines(len(h) if wide else gram.size[0])

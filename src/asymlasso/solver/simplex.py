@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asymlasso.solver.borrowed import borrow
 from asymlasso.solver.compiled import entry, inline, kernel, routine
 from asymlasso.solver.continuation import Run, follow
 from asymlasso.solver.linalg import add_combinations, assign, clear, dot
@@ -295,4 +296,4 @@ def _improve(task: Task, point: Point, tableau: Tableau) -> tuple[int, int]:
 
 @entry
 def follow_by_simplex(run: Run, tableau: Tableau) -> int:
-    return follow(_improve, tableau, run)
+    return follow(_improve, borrow(tableau), borrow(run))

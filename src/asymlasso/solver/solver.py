@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from asymlasso.loss import mean_loss, psi
-from asymlasso.solver.certificate import bounds, relative_gap
+from asymlasso.solver.certificate import compute_bounds, relative_gap
 from asymlasso.solver.columns import ANY_MATRIX, gather
 from asymlasso.solver.continuation import Run, empty_history
 from asymlasso.solver.design import DesignMatrix
@@ -201,7 +201,7 @@ class Solver:
         self._history.miss[0] = 0.1  # a start is taken to be about this close, beside the residuals
 
     def _bounds(self, lam: float, point: Point) -> tuple[float, float]:
-        return bounds(self._data, self._penalty, lam, point, self._every)
+        return compute_bounds(self._data, self._penalty, lam, point, self._every)
 
     @functools.cached_property
     def lambda_bound(self) -> float:
