@@ -54,14 +54,19 @@ class Cell:
     def __init__(self, problem, X, y, stored, options):
         self.problem, self.X, self.y, self.stored, self.options = problem, X, y, stored, options
         self.lambdas = self.best = None
+        self.shortened = False
 
     def measure(self, solver, tolerance=None, once=False):
         points = slice(None) if solver.warm_starts else SUBSET
         lambdas = None if self.lambdas is None else self.lambdas[points]
         repeat = 0 if once else self.options.repeat
-        result = run(solver, self.problem, self.stored, self.options, tolerance, lambdas, repeat)
+        searches = solver.environment == "baseline" and not self.shortened  # as ours has to
+        given = None if searches else lambdas
+        result = run(solver, self.problem, self.stored, self.options, tolerance, given, repeat)
         if self.problem.ours != OURS:  # cross-validated fits have no objective in common
             return result
+        if searches and not np.allclose(result["lambdas"], lambdas, rtol=1e-9, atol=0):
+            return result  # nor have paths from different values of lambda_max
         if lambdas is None:  # ours goes first, and lays out the path
             lambdas = self.lambdas = np.array(result["lambdas"])
             self.best = np.full(len(lambdas), np.inf)
@@ -94,7 +99,7 @@ class Cell:
         """End the path at lambda_max / depth."""
         self.measure(OURS, once=True)
         self.lambdas = self.lambdas[0] / np.geomspace(1, depth, len(self.lambdas))
-        self.best[:] = np.inf
+        self.best[:], self.shortened = np.inf, True
 
     def compare(self, peers, depth, tolerances):
         """A row for ours, then one for each peer. Updates `tolerances` with those it settles."""
@@ -133,7 +138,8 @@ def measure_case(case, options, tolerances):
             problem = replace(PROBLEMS[name], size=PROBLEMS[name].size or CASES[case].size)
             peers = [peer for peer, cases in problem.peers.items() if case in (cases or [case])]
             peers = [] if options.ours else peers
-            peers += [baseline(problem.ours)] if options.baseline else []
+            if options.baseline:  # right after ours, since a machine's speed drifts
+                peers.insert(0, baseline(problem.ours))
             settled = tolerances.setdefault(f"{name} {case}", {})
             for row in Cell(problem, X, y, stored, options).compare(
                 peers, CASES[case].depth, settled
