@@ -49,6 +49,8 @@ class Quadratic:
         fitted = model.merged(self.rows @ refit.beta)
         pull = model.merged(refit.scores[model.columns]) / refit.curvature if by_scores else 0.0
         self.theta = self.inverse[:, :-1] @ (fitted + pull)
+        # One step of iterative refinement: in a perfect fit, even the ridge's bias is significant.
+        self.theta += self.inverse[:, :-1] @ (fitted + pull - model.merged(self.rows @ self.beta))
         # How far the loss falls, if the model contains the refit's.
         self.fall = self.unit * float(pull @ self.inverse[:-1, :-1] @ pull) if by_scores else 0.0
         self._larger: dict[bytes, Quadratic] = {}
