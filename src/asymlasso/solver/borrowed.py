@@ -24,10 +24,14 @@ class Borrowed(types.Type):
         super().__init__(f"Borrowed_{hashlib.sha256(str(pointee).encode()).hexdigest()[:16]}")
 
 
+def _is_tuple(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple)
+
+
 @cache
 def _size(kind: Any) -> int:
     """In bytes: whole words, which keeps each field aligned."""
-    if isinstance(kind, types.BaseNamedTuple):
+    if _is_tuple(kind):
         return sum(map(_size, kind))
     context = cpu_target.target_context
     return -(-context.get_abi_sizeof(context.get_value_type(kind)) // 8) * 8
@@ -54,23 +58,23 @@ class _Pointer(models.OpaqueModel):
 class _Fields(AttributeTemplate):
     key = Borrowed
 
-    def generic_resolve(self, kind: Borrowed, name: str) -> Any:
+    def generic_resolve(self, kind: Borrowed, name: str) -> Any:  # type: ignore[override]
         field = kind.pointee[kind.pointee.fields.index(name)]
-        return Borrowed(field) if isinstance(field, types.BaseNamedTuple) else field
+        return Borrowed(field) if _is_tuple(field) else field
 
 
 @lower_getattr_generic(Borrowed)
 def _read(context: Any, builder: Any, kind: Borrowed, pointer: Any, name: str) -> Any:
     i = kind.pointee.fields.index(name)
     field, address = kind.pointee[i], _address(builder, pointer, kind.pointee, i)
-    if isinstance(field, types.BaseNamedTuple):
+    if _is_tuple(field):
         return address
     return builder.load(builder.bitcast(address, context.get_value_type(field).as_pointer()))
 
 
 def _in_place(kind: Any) -> Any:
     """The type with each pointer replaced by what it points to."""
-    if isinstance(kind, types.BaseNamedTuple):
+    if _is_tuple(kind):
         return types.BaseTuple.from_types(list(map(_in_place, kind)), kind.instance_class)
     return kind.pointee if isinstance(kind, Borrowed) else kind
 
@@ -78,7 +82,7 @@ def _in_place(kind: Any) -> Any:
 def _write(builder: Any, kind: Any, value: Any, address: Any) -> None:
     if isinstance(kind, Borrowed):
         cgutils.raw_memcpy(builder, address, value, cgutils.intp_t(_size(kind.pointee)), 1)
-    elif isinstance(kind, types.BaseNamedTuple):
+    elif _is_tuple(kind):
         for i, field in enumerate(cgutils.unpack_tuple(builder, value)):
             _write(builder, kind[i], field, _address(builder, address, _in_place(kind), i))
     else:

@@ -129,7 +129,7 @@ def _augment(task: Task, point: Point, gram: Gram) -> tuple[int, int]:
         _snap(trial, task, live, at)
         upper, lower = _keep_best(point, task, trial, upper, lower)
         last_gap, gap = gap, relative_gap(upper, lower, task.data.floor)
-        stalls = stalls + 1 if gap >= _PROGRESS * last_gap else 0
+        stalls = (stalls + 1) * (gap >= _PROGRESS * last_gap)
         if stalls >= (_STALLS_IF_CERTIFIED if gap <= accuracy.tol else _STALLS):
             break
         good_sigma = good_sigma if stalls else sigma
