@@ -69,7 +69,10 @@ def _read(context: Any, builder: Any, kind: Borrowed, pointer: Any, name: str) -
     field, address = kind.pointee[i], _address(builder, pointer, kind.pointee, i)
     if _is_tuple(field):
         return address
-    return builder.load(builder.bitcast(address, context.get_value_type(field).as_pointer()))
+    value = builder.load(builder.bitcast(address, context.get_value_type(field).as_pointer()))
+    if isinstance(field, types.Array):  # with a constant null as its owner, nothing is counted
+        return builder.insert_value(value, cgutils.voidptr_t(None), 0)
+    return value
 
 
 def _in_place(kind: Any) -> Any:
@@ -86,8 +89,6 @@ def _write(builder: Any, kind: Any, value: Any, address: Any) -> None:
         for i, field in enumerate(cgutils.unpack_tuple(builder, value)):
             _write(builder, kind[i], field, _address(builder, address, _in_place(kind), i))
     else:
-        if isinstance(kind, types.Array):  # its first field points to the reference count
-            value = builder.insert_value(value, cgutils.voidptr_t(None), 0)
         builder.store(value, builder.bitcast(address, value.type.as_pointer()))
 
 
