@@ -21,6 +21,7 @@ from asymlasso.solver.types import CHEAP, FAILED, Point, Task, WorkingSet
 _MOST_STEPS, _HALVINGS = 30, 20
 _CAP = 100  # on a row's curvature, as a multiple of the mean
 _ROUGH, _FINE = 1e-2, 1e-11  # sweeps end at this share of the first one's gain
+_TALL = 30  # rows for each column, from which many sweeps cost less than one more Newton step
 _ROUNDING = 1 + 1e-12  # a step may raise the objective by this factor
 
 
@@ -50,7 +51,9 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
         return FAILED, 0
     tau, q, b, r, u = data.tau, data.q, point.b, point.r, point.u
     h, guess, old_r, old_b = data.spare[1], data.spare[2], data.spare[3], b.copy()
-    budget = 20 + min(len(work.columns), len(r))  # sweeps: about the other algorithm's cost
+    tall = len(r) > _TALL * len(work.columns)
+    # Sweeps: about the other algorithm's cost.
+    budget = 20 + min(len(work.columns), len(r)) + len(r) // _TALL
     shrinkage = lam * penalty_value(penalty, b, work)
     # `care` shrinks each time that a model was solved to what should have been enough.
     upper, gained, gap, care = loss(r, tau, q) + shrinkage, np.inf, 1.0, 1.0
@@ -67,7 +70,7 @@ def _descend(task: Task, point: Point, workspace: tuple[Gram, Eigenbases]) -> tu
         # A gradient that is off by a share of its weight costs that share of the penalty as gap.
         allowed = care * accuracy.aim * max(upper, data.floor)
         precision = min(allowed / shrinkage, (care * accuracy.aim) ** 0.5 / 10)
-        rough = q != 2 and gained > allowed  # this model will not be the last
+        rough = q != 2 and gained > allowed and not tall  # this model may well not be the last
         polished = (
             (data.depth < len(r) or (model.wide and groups_alone)) and not rough and care > 0.02
         )
