@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from asymlasso.solver import recycling
+
 T = TypeVar("T")
 _controller = functools.cache(ThreadpoolController)
 _lock, _limit, _users = threading.Lock(), ExitStack(), 0
@@ -16,12 +18,14 @@ _lock, _limit, _users = threading.Lock(), ExitStack(), 0
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the first fit sets it and the last one lifts it."""
+    """The limit is the whole process's, so the first fit sets it and the last one lifts it.
+    Memory is recycled for just as long."""
     global _users
     with _lock:
         _users += 1
         if _users == 1:
             _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.enter_context(recycling())
     try:
         yield
     finally:

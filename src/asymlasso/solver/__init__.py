@@ -3,6 +3,7 @@
 from asymlasso.solver.path import fit_unpenalised, solve_path, solver_at
 from asymlasso.solver.penalty import Weights
 from asymlasso.solver.solver import Path, Problem, Solver, compile_kernels
+from asymlasso.solver.spare import recycling
 
 __all__ = [
     "Path",
@@ -11,6 +12,7 @@ __all__ = [
     "Weights",
     "compile_kernels",
     "fit_unpenalised",
+    "recycling",
     "solve_path",
     "solver_at",
 ]

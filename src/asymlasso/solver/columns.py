@@ -13,6 +13,7 @@ from numba import types
 from asymlasso.solver.compiled import entry
 from asymlasso.solver.linalg import add, add_outer, cholesky, dot
 from asymlasso.solver.penalty import Reduction
+from asymlasso.solver.spare import empty_matrix
 
 ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True, aligned=False)
 RANK = 1e-11  # a column is a combination of others if they leave this share of its norm
@@ -76,7 +77,8 @@ class Source:
 
     def _gathered(self, part: slice) -> np.ndarray:
         rows, factor, reduction = self.rows[part], self.factor[part], self.reduction
-        matrix = np.empty((self.intercept + reduction.shifts + reduction.penalised + 1, len(rows)))
+        size = self.intercept + reduction.shifts + reduction.penalised + 1
+        matrix = empty_matrix(size, len(rows))
         columns = matrix[self.intercept :]
         if reduction.shifts:
             gather(columns, self.X, self.origin, rows, factor, reduction.shift)
