@@ -17,7 +17,7 @@ _FINE, _COARSE = Grid(0.75, 5, 12), Grid(0.55, 3, 8)
 # Null groups enter an adaptive path at about this over n, times the first lambda. With many rows,
 # the coarse grid takes longer steps, so as to get there in this many.
 _NULL_ENTRY, _STEPS = 5, 9
-_MOST_CELLS = 3e7  # in the paths' copies of the data; with more, each thread holds one at a time
+_MOST_CELLS = 1e7  # in the paths' copies of the data; with more, each thread holds one at a time
 
 
 class Curve:
@@ -83,7 +83,7 @@ class Curve:
 
         def extend(path: FoldPath) -> None:
             path.extend(lambdas)
-            if fitter.sample.X.size * len(self.paths) > _MOST_CELLS:
+            if fitter.training(path.split)[0].size * len(self.paths) > _MOST_CELLS:
                 path.release()
 
         each(extend, self.paths, self.jobs)

@@ -25,13 +25,18 @@ _ROUNDING = 1e-13
 def penalty_value(penalty: Penalty, b: np.ndarray, work: WorkingSet) -> float:
     """For a b that is 0 outside the working set."""
     total = 0.0
-    for k in work.columns:
-        total += penalty.ridge[k] * b[k] ** 2 / 2 + penalty.separable * penalty.l1[k] * abs(b[k])
     if penalty.separable:
         for j in work.blocks:
-            block = b[penalty.blocks[j] : penalty.blocks[j + 1]]
-            total += penalty.block_weight[j] * math.sqrt(dot(block, block))
+            start, end, square = np.uint64(penalty.blocks[j]), np.uint64(penalty.blocks[j + 1]), 0.0
+            for k in range(start, end):
+                square += b[k] ** 2
+            if square != 0:  # on wide data, few blocks are
+                total += penalty.block_weight[j] * math.sqrt(square)
+                for k in range(start, end):
+                    total += penalty.ridge[k] * b[k] ** 2 / 2 + penalty.l1[k] * abs(b[k])
         return total
+    for k in work.columns:
+        total += penalty.ridge[k] * b[k] ** 2 / 2
     for t in range(len(penalty.weight)):
         square = 0.0
         for e in range(penalty.terms[t], penalty.terms[t + 1]):

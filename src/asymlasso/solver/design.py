@@ -8,7 +8,7 @@ from scipy.linalg import blas, lapack, svd
 from asymlasso.solver.columns import CHUNK, RANK, Source
 from asymlasso.solver.compiled import entry
 from asymlasso.solver.linalg import cholesky
-from asymlasso.solver.memory import aligned, whole_lines
+from asymlasso.solver.memory import padded_like
 from asymlasso.solver.penalty import Reduction
 from asymlasso.solver.types import Data
 
@@ -16,9 +16,7 @@ _ROUNDING = 1e-8  # residuals this small beside the spread of y are a perfect fi
 
 
 def _single(X: np.ndarray) -> np.ndarray:
-    """In single precision, with each row padded with zeros to whole cache lines."""
-    p, n = len(X), whole_lines(X.shape[1])
-    single = aligned(p * n, np.float32).reshape(p, n)
+    single = padded_like(X, np.float32)
     single[:, : X.shape[1]] = X
     return single
 

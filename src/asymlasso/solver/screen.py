@@ -10,7 +10,7 @@ import numpy as np
 from asymlasso.solver.certificate import separable_excess
 from asymlasso.solver.compiled import entry, kernel, routine
 from asymlasso.solver.linalg import assign, correlate, dot
-from asymlasso.solver.memory import aligned, whole_lines
+from asymlasso.solver.memory import aligned, padded_like
 from asymlasso.solver.types import Data, Penalty, Point, WorkingSet
 
 # In 16 bits, no run of this many rows has a norm much above the largest integer. By Cauchy and
@@ -41,7 +41,7 @@ def with_integers(data: Data) -> Data:
     p, n = data.X.shape
     if len(data.X16) or data.depth < n:
         return data
-    X16, units = aligned(p * whole_lines(n), np.int16).reshape(p, whole_lines(n)), np.empty(p)
+    X16, units = padded_like(data.X, np.int16), np.empty(p)
     _round(X16, units, data.X)
     return data._replace(X16=X16, units=units)
 
