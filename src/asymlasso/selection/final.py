@@ -7,7 +7,7 @@ import numpy as np
 from asymlasso import solver
 from asymlasso.errors import InputError
 from asymlasso.sample import Sample, ties
-from asymlasso.selection.fitter import Estimate, Fitter
+from asymlasso.selection.fitter import Fitter
 from asymlasso.selection.threads import one_blas_thread
 from asymlasso.selection.tuning import Tuning
 from asymlasso.selection.weights import Weights, equal_weights, weights_at
@@ -35,19 +35,8 @@ class Fit:
     refit_dual: np.ndarray
 
 
-def _standardised(fitter: Fitter, coef: np.ndarray, intercept: float) -> Estimate:
-    return fitter.scaling.from_user(coef), intercept + coef @ fitter.scaling.centre
-
-
-def _fit(
-    fitter: Fitter,
-    weights: solver.Weights,
-    lam: float,
-    fusion: float,
-    name: str,
-    start: Estimate | None = None,
-) -> Fit:
-    path, solved = fitter.fit(weights, lam, fitter.splits[0], name, start)
+def _fit(fitter: Fitter, weights: solver.Weights, lam: float, fusion: float, name: str) -> Fit:
+    path, solved = fitter.fit(weights, lam, fitter.splits[0], name)
     coef, intercept = fitter.to_user(path.coef[0], path.intercept[0])
     optional = (_NONE if w is None else w for w in (weights.fusion, weights.l1, weights.ridge))
     links, l1, ridge = optional
@@ -86,8 +75,8 @@ def fit_final(sample: Sample, weights: Weights, tuning: Tuning, settings: Settin
             f"too few rows to refit {model.size} coefficients: raise lam, or do not refit"
         )
     constraints = fitter.models.constraints(model.blocks, model.kept)
-    start = _standardised(fitter, fit.coef, fit.intercept)
-    refit = _fit(fitter, constraints, 0.0, 0.0, "final refit", start)
+    # From a cold start: where there are several minimisers, the model alone decides among them.
+    refit = _fit(fitter, constraints, 0.0, 0.0, "final refit")
     return replace(
         fit,
         coef=refit.coef,
@@ -125,9 +114,9 @@ def certify(sample: Sample, fit: Fit, settings: Settings) -> float:
     def gap(
         weights: solver.Weights, lam: float, coef: np.ndarray, b0: float, dual: np.ndarray
     ) -> float:
-        problem = fitter.problem(weights, fitter.splits[0])
+        problem, scaling = fitter.problem(weights, fitter.splits[0]), fitter.scaling
         checker, lam = solver.solver_at(problem, lam, settings.tol, settings.max_iter)
-        return checker.gap_of(lam, *_standardised(fitter, coef, b0), dual)
+        return checker.gap_of(lam, scaling.from_user(coef), b0 + coef @ scaling.centre, dual)
 
     optional = (
         w if len(w) else None for w in (fit.fusion_weights, fit.l1_weights, fit.ridge_weights)

@@ -71,13 +71,11 @@ class Fitter:
             )
         return path
 
-    def fit(
-        self, weights: Weights, lam: float, split: Split, name: str, start: Estimate | None = None
-    ) -> tuple[Path, Solver]:
+    def fit(self, weights: Weights, lam: float, split: Split, name: str) -> tuple[Path, Solver]:
         """One precise fit."""
         s = self.settings
         solver, given = solver_at(self.problem(weights, split), lam, s.tol, s.max_iter)
-        path = replace(solver.solve(np.array([given]), start), lambdas=np.array([lam]))
+        path = replace(solver.solve(np.array([given])), lambdas=np.array([lam]))
         return self.certified(path, name), solver
 
     def can_refit(self, model: Model, split: Split) -> bool:
