@@ -56,7 +56,7 @@ class Scaling:
         Z = self.Z
         for start in range(0, len(Z), CHUNK):
             Z[start : start + CHUNK] = sample.X[start : start + CHUNK]
-            Z[start : start + CHUNK] -= origin
+            Z[start : start + CHUNK] -= origin  # apart: a plain copy changes layout much faster
         mean = share @ Z * settings.fit_intercept
         Z -= mean
         self.centre = origin + mean

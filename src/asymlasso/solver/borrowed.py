@@ -47,10 +47,8 @@ class _Pointer(models.OpaqueModel):
     def from_argument(self, _: Any, pointer: Any) -> Any:
         """Tell LLVM that no store changes the tuple. Loops need that to use SIMD."""
         pointer.add_attribute("noalias")
-        pointer.attributes.dereferenceable, pointer.attributes.align = (
-            _size(self.fe_type.pointee),
-            8,
-        )
+        pointer.attributes.dereferenceable = _size(self.fe_type.pointee)
+        pointer.attributes.align = 8
         return pointer
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymlasso.solver.compiled import entry, kernel, routine
-from asymlasso.solver.linalg import add_product, assign, clear, four
+from asymlasso.solver.linalg import add_product, clear, pick
 from asymlasso.solver.memory import aligned, whole_lines
 
 _PANEL, _STRIP = 512, 48  # rows of X, and rows of the matrix, for one matrix product
@@ -49,31 +49,15 @@ def forget(gram: Gram) -> None:
     gram.size[0] = 0
 
 
-@kernel
-def _pick(panel: np.ndarray, X: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> None:
-    """Copy these columns on these rows."""
-    if rows[-1] - rows[0] == len(rows) - 1:  # an unbroken run can use SIMD
-        for a, k in enumerate(columns):
-            assign(panel[a][: len(rows)], X[k][rows[0] :])
-        return
-    for a in range(0, len(columns), 4):
-        k0, k1, k2, k3 = four(columns, a)
-        x0, x1, x2, x3 = X[k0], X[k1], X[k2], X[k3]
-        p0, p1, p2, p3 = panel[a], panel[a + 1], panel[a + 2], panel[a + 3]
-        for i in range(len(rows)):
-            row = np.uint64(rows[i])
-            p0[i], p1[i], p2[i], p3[i] = x0[row], x1[row], x2[row], x3[row]
-
-
 @routine
 def _accumulate(gram: Gram, X: np.ndarray, rows: np.ndarray, h: np.ndarray, first: int) -> None:
     """Add the given rows' share of X' diag(h) X to the lower triangle, from slot `first` on."""
     m, width = gram.size[0], min(len(rows), _PANEL)
     real = gram.matrix.dtype
-    panel, weighted = np.empty((m + 3, width), real), np.empty((_STRIP, width), real)
+    panel, weighted = np.empty((m, width), real), np.empty((_STRIP, width), real)
     for start in range(0, len(rows), _PANEL):
         some, factors = rows[start : start + _PANEL], h[start : start + _PANEL]
-        _pick(panel, X, gram.columns[:m], some)
+        pick(panel, X, gram.columns[:m], some)
         for top in range(first, m, _STRIP):
             end = min(top + _STRIP, m)
             for a in range(top, end):

@@ -78,6 +78,7 @@ def _round(task: Task, live: Live, at: Iterate, sigma: float, flat: float, stall
 
 @kernel
 def _minimise(task: Task, gram: Gram, now: Round, at: Iterate, budget: int) -> int:
+    """A function of its own, since only arguments are safe to borrow."""
     return minimise(task, gram, borrow(now), borrow(at), budget)
 
 

@@ -83,7 +83,7 @@ def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @inline
-def four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
+def _four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
     """The columns from position a on, with the last repeated if there are too few.
     Memory delivers four columns side by side about twice as fast as one after the other."""
     last = len(columns) - 1
@@ -96,12 +96,30 @@ def four(columns: np.ndarray, a: int) -> tuple[int, int, int, int]:
 
 
 @kernel
+def pick(out: np.ndarray, X: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> None:
+    """Copy these columns of X, on these ascending rows, to the start of each row of `out`."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:  # an unbroken run can use SIMD
+        for a, k in enumerate(columns):
+            assign(out[a][: len(rows)], X[k][rows[0] :])
+        return
+    last = len(columns) - 1
+    for a in range(0, len(columns), 4):
+        k0, k1, k2, k3 = _four(columns, a)
+        x0, x1, x2, x3 = X[k0], X[k1], X[k2], X[k3]
+        p0, p1 = out[a], out[min(a + 1, last)]
+        p2, p3 = out[min(a + 2, last)], out[min(a + 3, last)]
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            p0[i], p1[i], p2[i], p3[i] = x0[row], x1[row], x2[row], x3[row]
+
+
+@kernel
 def correlate(g: np.ndarray, X: np.ndarray, depth: int, columns: np.ndarray, u: np.ndarray) -> None:
     """g = X'u on the given columns, in the precision of u. X and depth are as in `Data`."""
     real = u.dtype.type
     for start in range(0, len(u), _CHUNK):
         for a in range(0, len(columns), 4):
-            k0, k1, k2, k3 = four(columns, a)
+            k0, k1, k2, k3 = _four(columns, a)
             v = u[start : min(start + _CHUNK, k3 + depth)]
             x0, x1, x2, x3 = X[k0][start:], X[k1][start:], X[k2][start:], X[k3][start:]
             g0 = g1 = g2 = g3 = real(0)
@@ -122,7 +140,7 @@ def subtract_fit(
     last = (len(r) - 1) // _CHUNK * _CHUNK
     for start in range(last, -1, -_CHUNK):  # `correlate` goes forwards, and leaves the end in cache
         for a in range(0, len(columns), 4):
-            k0, k1, k2, k3 = four(columns, a)
+            k0, k1, k2, k3 = _four(columns, a)
             b0, b1, b2, b3 = b[k0], b[k1] * (k1 > k0), b[k2] * (k2 > k1), b[k3] * (k3 > k2)
             if b0 != 0 or b1 != 0 or b2 != 0 or b3 != 0:
                 v = r[start : min(start + _CHUNK, k3 + depth)]

@@ -19,6 +19,7 @@ from asymlasso.solver.linalg import (
     cross_product,
     dot,
     factorise,
+    pick,
     solve_factorised,
     solve_in_place,
     subtract_fit,
@@ -258,7 +259,7 @@ def solve_newton(
     d: np.ndarray,
 ) -> bool:
     """Replace the right side d by the solution, and h by the curvature that was used."""
-    m, k, rows = len(columns), np.int64(0), np.empty(len(h), np.uint64)
+    m, k, rows = len(columns), np.int64(0), np.empty(len(h), np.int64)
     for i in range(len(h)):
         if h[i] > 0:
             rows[k] = i
@@ -273,10 +274,7 @@ def solve_newton(
             if _solve_over_rows(curved.X, curved.rows[:k], h, band, d, _conjugate_gradients):
                 return True
         X = np.empty((m, k))
-        for a in range(m):
-            column, out = data.X[columns[a]], X[a]
-            for i in range(k):
-                out[i] = column[rows[i]]
+        pick(X, data.X, columns, rows[:k])
         return _solve_over_rows(X, rows[:k], h, band, d, _cholesky)
     update_gram(gram, data.X, columns, h, 0.0 if data.q == 1 or data.q == 2 else 0.2)
     assign(h, gram.h)

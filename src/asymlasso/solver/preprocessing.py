@@ -130,7 +130,8 @@ def _apart(
     point: Point,
     workspace: Any,
 ) -> int:
-    """`improve` on other rows than the workspace is for. Returns the number of steps."""
+    """`improve` on other rows than the workspace is for. Returns the number of steps.
+    As its arguments, the reduced problem's arrays stay alive while they are borrowed."""
     forget(workspace)
     _, steps = improve(borrow(task), borrow(point), workspace)
     forget(workspace)
